@@ -26,6 +26,10 @@ struct Options {
   /// Outputs keep the dim names that the model declares.
   bool keep_output_names = false;
   Progress progress;
+  /// Assumes that every input dim is at least 1, except those in `may_be_empty`.
+  bool non_empty = false;
+  /// Names of input dims, as "past". Giving one implies `non_empty`.
+  std::vector<std::string> may_be_empty;
 };
 
 }  // namespace slicewise

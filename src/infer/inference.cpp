@@ -325,6 +325,14 @@ Cause Inference::cause_of(const Tensor& tensor) const {
   return {};
 }
 
+std::vector<ValueId> Inference::declared_ranks() const {
+  std::vector<ValueId> outputs;
+  for (const auto [id, declared] : model.main->outputs) {
+    if (!tensors_[id].ranked && declared != nullptr && declared->type.shape) push_unique(outputs, id);
+  }
+  return outputs;
+}
+
 void Inference::note_hazard(const Node& node, std::string description) {
   if (!speculating_) hazards.try_emplace(node.id, std::move(description));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "dim/context.h"
 #include "infer/custom_rules.h"
@@ -92,6 +93,10 @@ class Inference {
   HashSet<std::uint32_t> misjudged;
   HashSet<ValueId> trusted;  ///< Outputs of unknown operators whose stored types were used.
   HashMap<const Graph*, std::vector<Tensor>> body_inputs;  ///< As they hold for every iteration.
+  /// Nodes whose rule ran out of budget, by id. What they require may be missing, and a failure may have gone unseen.
+  std::set<std::uint32_t> undecided;
+  /// Outputs whose rank is not proven, and which keep the rank that the model declares.
+  std::vector<ValueId> declared_ranks() const;
   std::size_t value_limit = kMaxValues;
   bool trusts_stored_shapes = true;
   int loop_depth = 0;

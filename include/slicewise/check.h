@@ -13,7 +13,7 @@ struct Profile {
 };
 
 struct Fault {
-  std::string kind;  ///< "cannot-run", "profile", "stored-shape" or "hazard".
+  std::string kind;  ///< "invalid", "cannot-run", "profile", "stored-shape" or "hazard".
   std::string message;
   Sizes sizes{};                 ///< At which it shows.
   std::vector<Sizes> nearest{};  ///< Sizes near those that meet the requirements.
@@ -23,7 +23,11 @@ struct CheckReport {
   std::vector<Requirement> requirements;
   std::vector<Fault> faults;
   Sizes sizes;  ///< Those that were given.
+  /// What could be neither proven nor refuted, each with why.
+  std::vector<std::string> undecided;
 
+  /// No faults, and nothing undecided.
+  bool ok() const { return faults.empty() && undecided.empty(); }
   std::string summary() const;
   std::string json() const;
 };

@@ -186,7 +186,7 @@ class Command {
     command.callback([this] {
       const CheckReport report = check_file(model_path(), options(), profile_);
       print(json_ ? report.json() + "\n" : report.summary());
-      status_ = report.faults.empty() ? Done : Faulty;
+      status_ = report.ok() ? Done : Faulty;
     });
   }
 

@@ -1,6 +1,8 @@
 #include "report/check.h"
 
 #include "dim/print.h"
+#include "infer/causes.h"
+#include "infer/operators.h"
 #include "infer/requirements.h"
 #include "infer/sizes.h"
 #include "report/report.h"
@@ -35,6 +37,7 @@ class Checker {
       try_sizes(given_, "cannot-run", "");
     } else if (general_) {
       add_hazards(*general_);
+      add_undecided(*general_);
     }
     if (!profile.min_shapes.empty() || !profile.opt_shapes.empty() || !profile.max_shapes.empty())
       check_profile(profile);
@@ -57,6 +60,38 @@ class Checker {
       if (std::ranges::count(report_.faults, message, &Fault::message) == 0)
         report_.faults.push_back({"hazard", message});
     }
+  }
+
+  // Nodes that may fail unseen: no rule describes them, or theirs ran out of budget.
+  void add_undecided(const Inference& inference) {
+    for (const std::uint32_t id : inference.undecided)
+      note_undecided(text("{} is too complex to decide within the budget", model_.describe(model_.node(id))));
+    add_unknown_operators(inference, *model_.main);
+  }
+
+  void add_unknown_operators(const Inference& inference, const Graph& root) {
+    for_each_reached_graph(inference, root, [&](const Graph& graph) {
+      for (const Node* node : graph.nodes) {
+        if (node->callee != nullptr) {
+          add_unknown_operators(inference, *node->callee);
+          continue;
+        }
+        if (inference.custom_rules.covers(*node)) continue;
+        const Operator* entry = find_operator(node->domain, node->op_type);
+        const std::int64_t opset = graph.opset(node->domain);
+        const bool is_unknown = entry == nullptr || (opset != 0 && opset < entry->since);
+        if (!is_unknown && opset <= newest_opset(node->domain)) continue;
+        if (!unknown_operators_.insert(node->operator_name()).second) continue;
+        const auto output = std::ranges::find_if(node->outputs, [](ValueId id) { return id != kAbsent; });
+        const Cause cause{output != node->outputs.end() ? *output : kAbsent,
+                          is_unknown ? Reason::UnknownOperator : Reason::NewerOpset};
+        note_undecided(text("{}; {}", describe(inference, cause), advise(inference, cause)));
+      }
+    });
+  }
+
+  void note_undecided(const std::string& message) {
+    if (noted_.insert(message).second) report_.undecided.push_back(message);
   }
 
   // The model's own input symbols that these options fix.
@@ -104,6 +139,7 @@ class Checker {
     try {
       const Inference fixed(model_, *model_.main, options);
       add_hazards(fixed);
+      add_undecided(fixed);
       auto left = requirements_of(fixed);
       filled = excuses(left);
       Options not_empty = options;
@@ -224,6 +260,8 @@ class Checker {
   std::vector<Clause> clauses_;
   HashMap<Dim, std::optional<Sizes>> witnesses_;
   HashMap<std::string_view, Dim> named_;
+  HashSet<std::string> unknown_operators_;
+  HashSet<std::string> noted_;
   CheckReport report_;
 };
 
@@ -247,7 +285,11 @@ std::string CheckReport::summary() const {
   }
   for (const auto& [kind, count] : shown)
     out += count > kMostOfAKind ? text("... and {} more of kind {}\n", count - kMostOfAKind, kind) : "";
+  if (!undecided.empty()) out += "Undecided\n";
+  for (const std::string& message : undecided | std::views::take(kMostOfAKind)) out += text("  {}\n", message);
+  if (undecided.size() > kMostOfAKind) out += text("  ... and {} more\n", undecided.size() - kMostOfAKind);
   if (!faults.empty()) return out + counted(faults.size(), "fault") + "\n";
+  if (!undecided.empty()) return out + text("{} undecided\n", undecided.size());
   return out + (sizes.empty() ? "No faults\n" : text("No faults at {}\n", to_string(sizes)));
 }
 

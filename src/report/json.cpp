@@ -174,7 +174,8 @@ std::string explain_json(const Inference& inference, ValueId id) {
 std::string slicewise::CheckReport::json() const {
   using namespace report;
   Json out = start_report(requirements);
-  out["ok"] = faults.empty();
+  out["ok"] = ok();
+  out["undecided"] = undecided;
   out["sizes"] = sizes;
   out["faults"] = list_of(faults, [](const Fault& f) {
     return Json{{"kind", f.kind}, {"message", f.message}, {"sizes", f.sizes}, {"nearest", f.nearest}};

@@ -30,6 +30,9 @@ struct Options {
   bool non_empty = false;
   /// Names of input dims, as "past". Giving one implies `non_empty`.
   std::vector<std::string> may_be_empty;
+  /// Copies all but the weights out of a model's file, so that the Analysis outlives changes to the file.
+  /// A program that is done with the Analysis at once can spare itself the copy.
+  bool snapshot = true;
 };
 
 }  // namespace slicewise

@@ -1,8 +1,7 @@
-#include <cstring>
-
 #include "infer/annotate.h"
 #include "infer/requirements.h"
 #include "infer/sizes.h"
+#include "onnx/external_data.h"
 #include "onnx/read.h"
 #include "onnx/write.h"
 #include "report/json.h"
@@ -10,16 +9,55 @@
 #include "support/progress.h"
 
 namespace slicewise {
+namespace {
+
+// The parts of the source that only inference, rewrites and the writer read. No question about the result does.
+std::vector<std::string_view> weights_of(const Model& model) {
+  std::vector<std::string_view> weights;
+  for (ValueId id = 0; id < model.value_count(); ++id) {
+    if (model[id].initializer != nullptr) weights.push_back(model[id].initializer->field);
+  }
+  for (std::uint32_t id = 0; id < model.node_count(); ++id) {
+    for (const Attribute& attribute : model.node(id).attributes) {
+      if (attribute.literal != nullptr) weights.push_back(attribute.literal->record);
+    }
+  }
+  return weights;
+}
+
+// Rewrites renumber symbols such as nonzero_0, so what is assumed of them is first tied to tensors.
+void tie_assumptions(Model& model, Options& options) {
+  const auto is_stored = [](const auto& entry) { return entry.first == kAssumptionsKey; };
+  if (options.assume.empty() && std::ranges::none_of(model.metadata, is_stored)) return;
+  if (!Inference(model, *model.main, options, Inference::kInputsOnly).interface.states_results()) return;
+  const std::string lines = join(Inference(model, *model.main, options).interface.lasting_assumptions(), "\n");
+  std::erase_if(model.metadata, is_stored);
+  model.metadata.emplace_back(kAssumptionsKey, model.arena.copy_text(lines));
+  options.assume.clear();
+}
+
+template <class From>
+onnx::Source open_source(const From& from, const Progress& progress) {
+  const Override<const Progress*> watching(current_progress, &progress);
+  return onnx::Source(from);
+}
+
+}  // namespace
 
 struct Analysis::State {
   template <class From>
   State(const From& from, Options chosen, const SimplifyOptions* choices = nullptr)
-      : options(std::move(chosen)), source(from) {
+      : options(std::move(chosen)), source(open_source(from, options.progress)) {
     const auto watching = watch();
     onnx::read_model(source, model);
-    if (choices != nullptr)
+    data_files = onnx::DataFiles(source, model);
+    if (options.snapshot && std::is_same_v<From, std::filesystem::path>) source.snapshot(weights_of(model));
+    if (choices != nullptr) {
+      tie_assumptions(model, options);
       outcome = rewrite::simplify(model, options, *choices, [&](std::string_view bytes) { source.release(bytes); });
+    }
     inference = std::make_unique<Inference>(model, *model.main, options);
+    source.require_unchanged();
     // No rule runs again, and one from Python may refer back to this object.
     options.operators.clear();
   }
@@ -27,6 +65,7 @@ struct Analysis::State {
   Override<const Progress*> watch() const { return {current_progress, &options.progress}; }
 
   onnx::Rope encode(const onnx::Relocations& relocations, Arena& arena) {
+    source.require_unchanged();
     if (!std::exchange(annotated, true)) annotate(*inference);
     return onnx::write_model(model, relocations, arena);
   }
@@ -50,6 +89,7 @@ struct Analysis::State {
   Options options;
   onnx::Source source;
   Model model;
+  onnx::DataFiles data_files;
   std::unique_ptr<Inference> inference;
   std::optional<rewrite::Outcome> outcome;
   bool annotated = false;
@@ -108,26 +148,37 @@ std::string Analysis::json() const { return report::to_json(*state_->inference, 
 std::string Analysis::show(std::string_view pattern) const { return report::show(*state_->inference, pattern); }
 
 void Analysis::save(const std::filesystem::path& path) const {
+  if (path.empty()) fail("the output's path is empty");
   const auto watching = state_->watch();
   Arena arena;
   try {
-    const onnx::Relocations relocations = onnx::bring_external_data(state_->source, state_->model, path);
-    onnx::replace_file(path, state_->encode(relocations, arena).pieces(), state_->source);
+    state_->data_files.accompany(path, [&](const onnx::Relocations& relocations) {
+      onnx::replace_file(path, state_->encode(relocations, arena).pieces(), state_->source);
+    });
   } catch (const std::filesystem::filesystem_error& error) {
     fail("cannot write {}: {}", quote(path.string()), error.code().message());
   }
 }
 
 void Analysis::serialize(const std::function<char*(std::size_t size)>& allocate) const {
+  const auto watching = state_->watch();
+  state_->data_files.require_unchanged();
   Arena arena;
   const onnx::Rope rope = state_->encode({}, arena);
   char* next = allocate(rope.size());
-  for (const std::string_view piece : rope.pieces()) next = std::copy(piece.begin(), piece.end(), next);
+  for (const std::string_view piece : rope.pieces()) {
+    state_->source.copy(piece, next);
+    next += piece.size();
+  }
+  state_->source.require_unchanged();
 }
 
 std::string Analysis::to_bytes() const {
   std::string bytes;
-  serialize([&](std::size_t size) { return bytes.resize(size), bytes.data(); });
+  serialize([&](std::size_t size) {
+    bytes.resize(size);
+    return bytes.data();
+  });
   return bytes;
 }
 

@@ -8,21 +8,25 @@
 namespace slicewise {
 namespace {
 
-CheckReport check_source(const onnx::Source& source, const Options& options, const Profile& profile) {
+template <class From>
+CheckReport check_source(const From& from, const Options& options, const Profile& profile) {
   const Override<const Progress*> watching(current_progress, &options.progress);
+  const onnx::Source source(from);
   Model model;
   onnx::read_model(source, model);
-  return report::check(model, options, profile);
+  CheckReport result = report::check(model, options, profile);
+  source.require_unchanged();
+  return result;
 }
 
 }  // namespace
 
 CheckReport check_file(const std::filesystem::path& path, const Options& options, const Profile& profile) {
-  return check_source(onnx::Source(path), options, profile);
+  return check_source(path, options, profile);
 }
 
 CheckReport check_bytes(std::string_view bytes, const Options& options, const Profile& profile) {
-  return check_source(onnx::Source(bytes), options, profile);
+  return check_source(bytes, options, profile);
 }
 
 }  // namespace slicewise

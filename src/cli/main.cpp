@@ -41,7 +41,10 @@ class Command {
         fail("there is no command {}; there are {}", quote(first), join(std::views::keys(kCommands)));
       }
       app.parse(arguments(argc, argv));
-      if (app.get_subcommands().empty()) return std::fputs(app.help().c_str(), stderr), BadUsage;
+      if (app.get_subcommands().empty()) {
+        std::fputs(app.help().c_str(), stderr);
+        return BadUsage;
+      }
       if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail("cannot write the report to standard output");
       return status_;
     } catch (const CLI::Success& help) {
@@ -82,7 +85,8 @@ class Command {
   // When the model goes to standard output, the report makes way.
   void print(std::string_view report) {
     terminal_.clear();
-    std::fwrite(report.data(), 1, report.size(), output_ == "-" || output_ == "/dev/stdout" ? stderr : stdout);
+    const bool is_taken = contains(std::array{"-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"}, output_);
+    std::fwrite(report.data(), 1, report.size(), is_taken ? stderr : stdout);
   }
 
   static void add_list(CLI::App& command, const std::string& names, std::vector<std::string>& list,
@@ -92,6 +96,12 @@ class Command {
                names, [&list](const std::string& value) { list.push_back(value); }, help)
         ->type_name(form)
         ->trigger_on_parse();
+  }
+
+  void add_output(CLI::App& command, const std::string& help) {
+    // An unset shell variable gives an empty path, which must not pass for "only report".
+    const auto is_named = [](const std::string& path) { return std::string(path.empty() ? "the path is empty" : ""); };
+    command.add_option("-o,--output", output_, help)->type_name("FILE")->check(is_named);
   }
 
   CLI::App& add_model_command(CLI::App& app, const std::string& name, const std::string& help, bool has_json = true) {
@@ -106,6 +116,8 @@ class Command {
     add_list(command, "--rule", options_.rules, "RULE",
              "Describe a custom operator: 'acme.Pool(x[n,c,h,w]) -> [n,c,h//2,w//2]'");
     add_list(command, "--rules", rule_files_, "FILE", "Read such rules from a file, one to a line");
+    command.add_flag("--non-empty", options_.non_empty, "Assume that every input dim is at least 1");
+    add_list(command, "--may-be-empty", options_.may_be_empty, "DIM", "The same, except for this dim: past");
     command.add_flag("--constant-initializers", options_.constant_initializers,
                      "Make initializers that are also inputs constants");
     command.add_flag("--keep-output-names", options_.keep_output_names, "Keep the dim names that the outputs declare");
@@ -119,6 +131,8 @@ class Command {
     for (const std::string& file : std::exchange(rule_files_, {}))
       options_.rules.emplace_back(onnx::Source(std::filesystem::path(file)).bytes());
     options_.progress = [this](auto... state) { terminal_.report(state...); };
+    options_.snapshot = false;
+    Terminal::report_shrunk_files();
     return options_;
   }
 
@@ -141,15 +155,14 @@ class Command {
 
   void add_infer(CLI::App& app) {
     CLI::App& command = add_model_command(app, "infer", "Give every tensor its type and exact symbolic shape");
-    command.add_option("-o,--output", output_, "Write the annotated model here")->type_name("FILE");
+    add_output(command, "Write the annotated model here");
     command.callback([this] { save_and_report(analyze()); });
   }
 
   void add_simplify(CLI::App& app) {
     CLI::App& command = add_model_command(
         app, "simplify", "Remove slices and shape arithmetic that do nothing; the model stays dynamic");
-    command.add_option("-o,--output", output_, "Write the simplified model here; without it, only report")
-        ->type_name("FILE");
+    add_output(command, "Write the simplified model here; without it, only report");
     add_list(command, "--skip", choices_.skip, "REWRITE", "Leave a rewrite out");
     add_list(command, "--lower", choices_.lower, "FORM",
              "For strict converters: positive-steps, unit-steps, single-axis, in-range-bounds, split-as-slices or all");

@@ -26,6 +26,15 @@ void Terminal::defer_signals() {
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
+void Terminal::report_shrunk_files() {
+  std::signal(SIGBUS, [](int /*number*/) {
+    constexpr std::string_view kMessage = "slicewise: a file changed or failed while it was being read\n";
+    constexpr int kUnreadableFile = 2;
+    [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, kMessage.data(), kMessage.size());
+    ::_exit(kUnreadableFile);
+  });
+}
+
 void Terminal::report(std::string_view stage, std::size_t done, std::size_t total) {
   if (pending_signal != 0) throw Interrupted{pending_signal};
   if (Clock::now() < next_draw_) return;

@@ -22,6 +22,8 @@ class Terminal {
   void clear();
   /// From here on a signal stops the work at its next report. Before, it ends the process at once.
   static void defer_signals();
+  /// Turns the crash of reading a mapped file that another program has cut short into an error.
+  static void report_shrunk_files();
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -104,7 +104,7 @@ Dim Symbols::size(std::string_view name) { return context_->symbol(name, kSizes)
 Dim Symbols::integer(std::string_view name) { return context_->symbol(name, kSignedSizes); }
 
 Dim Symbols::parse(std::string_view text) {
-  return parse_dim(text, [&](std::string_view name) {
+  return parse_dim(plain_signs(text), [&](std::string_view name) {
     return !context_->find_symbol(name) && context_->find_symbol(name, true) ? integer(name) : size(name);
   });
 }

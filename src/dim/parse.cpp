@@ -12,6 +12,8 @@ constexpr int kMaxNesting = 200;
 constexpr std::size_t kMaxLength = 1 << 20;
 constexpr std::int64_t kMaxExponent = 64;
 
+constexpr std::string_view kTimes = "\u00d7";
+
 bool is_word_character(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c >= 0x80; }
 Condition truth(Dim value) { return not_equal(value, 0); }
 
@@ -32,12 +34,14 @@ class Parser {
 
   std::string_view peek_word() {
     rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
-    return {rest_.begin(), std::ranges::find_if_not(rest_, is_word_character)};
+    const std::string_view word(rest_.begin(), std::ranges::find_if_not(rest_, is_word_character));
+    return word.substr(0, word.find(kTimes));
   }
 
   bool take(std::string_view token) {
     const std::string_view word = peek_word();
-    if (is_word_character(token[0]) ? word != token : !rest_.starts_with(token)) return false;
+    if (std::isalnum(static_cast<unsigned char>(token[0])) != 0 ? word != token : !rest_.starts_with(token))
+      return false;
     rest_.remove_prefix(token.size());
     return true;
   }
@@ -65,13 +69,13 @@ class Parser {
 
   Dim disjunction() {
     Dim value = conjunction();
-    while (take("or")) value = indicator(either(truth(value), truth(conjunction())));
+    while (take("or") || take("||")) value = indicator(either(truth(value), truth(conjunction())));
     return value;
   }
 
   Dim conjunction() {
     Dim value = negation();
-    while (take("and")) value = indicator(both(truth(value), truth(negation())));
+    while (take("and") || take("&&")) value = indicator(both(truth(value), truth(negation())));
     return value;
   }
 
@@ -113,7 +117,7 @@ class Parser {
   Dim term() {
     Dim value = unary();
     while (true) {
-      if (take("*")) {
+      if (take("*") || take(kTimes)) {
         value = value * unary();
       } else if (take("//")) {
         value = floor_div(value, unary());
@@ -151,6 +155,17 @@ class Parser {
     return value;
   }
 
+  // As in Python, single underscores may group the digits.
+  std::int64_t number(std::string_view word) const {
+    std::string digits(word);
+    if (!word.ends_with('_') && word.find("__") == std::string_view::npos) std::erase(digits, '_');
+    std::int64_t value = 0;
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    if (error != std::errc() || end != digits.data() + digits.size())
+      refuse(text("{} is no 64-bit integer", quote(word)));
+    return value;
+  }
+
   Dim primary() {
     if (take("(")) {
       const Dim value = nested(&Parser::choice);
@@ -161,12 +176,7 @@ class Parser {
     const bool is_keyword = word == "if" || word == "else" || word == "and" || word == "or" || word == "not";
     if (word.empty() || is_keyword) refuse("expected a number or a name " + where());
     rest_.remove_prefix(word.size());
-    if (std::isdigit(static_cast<unsigned char>(word[0])) != 0) {
-      std::int64_t number = 0;
-      const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
-      if (error != std::errc() || end != word.end()) refuse(text("{} is no 64-bit integer", quote(word)));
-      return number;
-    }
+    if (std::isdigit(static_cast<unsigned char>(word[0])) != 0) return number(word);
     if (word == "True" || word == "False") return word == "True";
     return take("(") ? call(word) : resolve_(word);
   }
@@ -180,5 +190,15 @@ class Parser {
 }  // namespace
 
 Dim parse_dim(std::string_view source, const NameResolver& resolve) { return Parser(source, resolve).parse(); }
+
+std::vector<std::string_view> names_in(std::string_view source) {
+  Symbols scratch;
+  std::vector<std::string_view> names;
+  parse_dim(source, [&](std::string_view name) {
+    names.push_back(name);
+    return scratch.size(name);
+  });
+  return names;
+}
 
 }  // namespace slicewise

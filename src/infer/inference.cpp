@@ -92,7 +92,7 @@ void Inference::run_passes(Graph& root) {
     if (const auto conflict = interface.state_outputs()) throw InputError(*conflict);
     // A pass that ran out of credit would lose what this one found.
     if (context.facts.version() == before || context.credit / 2 < credit_before - context.credit) break;
-    const bool runs_all = left_open_ || !hazards.empty() || !options.output_shapes.empty();
+    const bool runs_all = left_open_ || !hazards.empty() || interface.states_results();
     end = runs_all ? root.nodes.size() : std::min(last_lesson_at_ + 1, root.nodes.size());
   }
   reached_.insert(&root);

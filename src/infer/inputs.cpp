@@ -9,7 +9,6 @@ namespace {
 
 // Every tensor repeats the names of its dims.
 constexpr std::size_t kLongestName = 1024;
-constexpr std::size_t kMostAssumptions = 1000;
 
 std::vector<std::string_view> names_of(const Model& model, std::span<const Port> ports) {
   std::vector<std::string_view> names;
@@ -33,6 +32,26 @@ std::string as_identifier(std::string_view name) {
   return is_identifier(word) ? word : (word.empty() ? "dim" : "dim_" + word);
 }
 
+// Replaces each setting such as "past_*=0" by one for every name that it matches and that is not set in full.
+void expand_wildcards(std::vector<std::pair<std::string_view, std::string_view>>& settings,
+                      const HashSet<std::string_view>& names) {
+  const auto given = std::exchange(settings, {});
+  for (const auto& [pattern, value] : given) {
+    bool matches = false;
+    for (const std::string_view name : names) {
+      if (names.contains(pattern) || !matches_wildcard(pattern, name)) continue;
+      matches = true;
+      if (contains(std::views::keys(given), name)) continue;
+      for (const auto& [earlier, other] : settings) {
+        if (earlier == name && other != value)
+          fail("{} is set to both {} and {}", quote(name), quote(other), quote(value));
+      }
+      settings.emplace_back(name, value);
+    }
+    if (!matches) settings.emplace_back(pattern, value);
+  }
+}
+
 }  // namespace
 
 void Interface::bind() {
@@ -41,20 +60,46 @@ void Interface::bind() {
   if (is_main && inference_.options.constant_initializers && model.ir_version >= 4) {
     std::erase_if(root_.inputs, [&](const Port& port) {
       Value& value = model[port.value];
-      if (value.initializer != nullptr) value.is_input = false, value.declared = nullptr;
-      return !value.is_input;
+      if (value.initializer == nullptr) return false;
+      value.is_input = false;
+      value.declared = nullptr;
+      return true;
     });
   }
   declare_names();
   if (is_main) read_overrides();
   for (const Port& input : root_.inputs) bind_input(input.value);
   if (!is_main) return;
-  for (const auto& [key, lines] : model.metadata) {
-    for (const std::string_view line : split_outside_brackets(key == kAssumptionsKey ? lines : "", '\n')) {
-      if (!line.empty()) assume(line);
+  find_stale_values();
+  std::vector<Assumption> conditions = list_assumptions();
+  std::erase_if(conditions, [&](const Assumption& each) { return read_statement(each); });
+  for (const Assumption& condition : conditions) assume(condition);
+  assume_non_empty();
+}
+
+// With typographic signs made plain, except within the model's own names.
+std::vector<std::string_view> Interface::as_typed(std::span<const std::string> texts) {
+  if (texts.empty()) return {};
+  std::vector<std::string_view> kept(names_.begin(), names_.end());
+  for (const auto* ports : {&root_.inputs, &root_.outputs})
+    std::ranges::copy(names_of(inference_.model, *ports), std::back_inserter(kept));
+  std::erase_if(kept, [](std::string_view name) { return plain_signs(name) == name; });
+  std::ranges::sort(kept, std::greater(), &std::string_view::size);
+  std::vector<std::string_view> typed;
+  for (const std::string_view source : texts) {
+    std::string plain;
+    std::size_t done = 0;
+    for (std::size_t at = 0; at < source.size(); ++at) {
+      const auto name =
+          std::ranges::find_if(kept, [&](std::string_view each) { return source.substr(at).starts_with(each); });
+      if (at < done || name == kept.end()) continue;
+      plain += plain_signs(source.substr(done, at - done));
+      plain += *name;
+      done = at + name->size();
     }
+    typed.push_back(inference_.context.arena.copy_text(plain + plain_signs(source.substr(done))));
   }
-  for (const std::string& source : inference_.options.assume) assume(source);
+  return typed;
 }
 
 void Interface::declare_names() {
@@ -67,37 +112,64 @@ void Interface::declare_names() {
   }
 }
 
+// The names in a new shape are symbols in their own right.
+void Interface::declare_names_in(std::string_view dim) {
+  if (is_nameless(dim) || names_.contains(dim)) return;
+  for (const std::string_view name : names_in(dim)) {
+    if (!is_input_name(name)) names_.insert(name);
+  }
+}
+
+bool Interface::is_input_name(std::string_view name) const {
+  return names_.contains(name) || settings_.contains(name) || inference_.context.find_symbol(name);
+}
+
 void Interface::read_overrides() {
   const Options& options = inference_.options;
   const Model& model = inference_.model;
+  const auto inputs = read_named_shapes(as_typed(options.input_shapes), names_of(model, root_.inputs), "input");
+  const auto outputs = read_named_shapes(as_typed(options.output_shapes), names_of(model, root_.outputs), "output");
   // A stored name takes what stands in its place, so that other inputs with that name follow.
   std::map<std::string_view, std::string_view> implied;
-  for (const auto& [index, dims] : read_named_shapes(options.input_shapes, names_of(model, root_.inputs), "input")) {
+  std::map<std::string_view, ValueId> implied_by;
+  for (const auto& [index, dims] : inputs) {
     const ValueId id = root_.inputs[index].value;
     if (dims.size() > kMaxRank) fail("a shape may have at most {} dims", kMaxRank);
     input_shapes_[id] = dims;
     const auto stored = stored_shape(model[id]);
     for (std::size_t i = 0; stored.size() == dims.size() && i < dims.size(); ++i) {
-      if (is_nameless(stored[i].name) || is_nameless(dims[i])) continue;
-      auto& meaning = implied.try_emplace(stored[i].name, dims[i]).first->second;
-      if (meaning != dims[i]) meaning = stored[i].name;
+      const std::string_view name = stored[i].name;
+      if (is_nameless(name) || is_nameless(dims[i])) continue;
+      const std::string_view meaning = implied.try_emplace(name, dims[i]).first->second;
+      const ValueId first = implied_by.try_emplace(name, id).first->second;
+      if (meaning == dims[i]) continue;
+      conflicts_.try_emplace(name,
+                             text("{} is {} in the shape of {}, but {} in that of {}", quote(name), quote(meaning),
+                                  quote(model[first].name), quote(dims[i]), quote(model[id].name)));
     }
   }
-  // The names in the new shapes are symbols in their own right.
-  Symbols scratch;
-  const auto declare = [&](std::string_view dim) {
-    if (is_nameless(dim) || names_.contains(dim)) return void(implied.erase(dim));
-    parse_dim(dim, [&](std::string_view name) { return names_.insert(name), implied.erase(name), scratch.size(name); });
-  };
-  for (const auto& [id, dims] : input_shapes_) std::ranges::for_each(dims, declare);
-  const auto outputs = read_named_shapes(options.output_shapes, names_of(model, root_.outputs), "output");
-  for (const NamedShape& shape : outputs) std::ranges::for_each(shape.dims, declare);
+  for (const auto* shapes : {&inputs, &outputs}) {
+    for (const NamedShape& shape : *shapes) {
+      for (const std::string_view dim : shape.dims) {
+        if (is_nameless(dim)) continue;
+        // A stored name that a new shape uses stands for itself.
+        for (const std::string_view name : names_.contains(dim) ? std::vector{dim} : names_in(dim)) {
+          implied.erase(name);
+          conflicts_.erase(name);
+        }
+        declare_names_in(dim);
+      }
+    }
+  }
 
-  const auto settings = read_settings(options.set);
+  auto settings = read_settings(as_typed(options.set));
+  expand_wildcards(settings, names_);
   settings_ = implied;
   for (const auto& [name, value] : settings) {
+    if (conflicts_.contains(name)) fail("{}", conflicts_[name]);
     if (implied.contains(name) && implied[name] != value) {
-      fail("{} is set to {}, but an input shape makes it {}", quote(name), quote(value), quote(implied[name]));
+      fail("{} is set to {}, but the shape of {} makes it {}", quote(name), quote(value),
+           quote(model[implied_by[name]].name), quote(implied[name]));
     }
     settings_[name] = value;
   }
@@ -108,13 +180,45 @@ void Interface::read_overrides() {
     for (const auto& [name, value] : settings) resolve(name);
   }
   for (const auto& [index, dims] : outputs) {
-    Dims& shape = output_shapes_[root_.outputs[index].value] = {};
+    Dims& shape = output_shapes_[root_.outputs[index].value].dims;
     for (const std::string_view dim : dims)
       shape.push_back(is_nameless(dim) ? Dim::unknown() : read_dim(dim, kAbsent, 0));
   }
 }
 
+// Stored shapes hold for every input that fits the stored inputs, so fixing a named or nameless dim keeps them true.
+void Interface::find_stale_values() {
+  const Model& model = inference_.model;
+  for (const auto& [id, dims] : input_shapes_) {
+    if (model[id].declared == nullptr || !model[id].declared->type.shape) continue;
+    const auto stored = stored_shape(model[id]);
+    const Shape shape = declared_[id].shape;
+    bool fits = stored.size() == shape.size();
+    for (std::size_t i = 0; fits && i < shape.size(); ++i) {
+      const auto& [size, name] = stored[i];
+      if (size >= 0) {
+        fits = shape[i] == Dim(size);
+      } else if (!is_nameless(name) && !is_nameless(dims[i])) {
+        fits = dims[i] == name || (!conflicts_.contains(name) && settings_.contains(name));
+      }
+    }
+    if (!fits) stale_.insert(id);
+  }
+  if (stale_.empty()) return;
+  for (const Node* node : root_.nodes) {
+    bool reads_stale = false;
+    for_each_use(*node, [&](ValueId id) { reads_stale |= stale_.contains(id); });
+    if (reads_stale) stale_.insert(node->outputs.begin(), node->outputs.end());
+  }
+}
+
+bool Interface::is_stale(ValueId id) const {
+  // Values are not followed into subgraphs and functions.
+  return !stale_.empty() && (inference_.model[id].graph != &root_ || stale_.contains(id));
+}
+
 Dim Interface::resolve(std::string_view name) {
+  if (const auto conflict = conflicts_.find(name); conflict != conflicts_.end()) fail("{}", conflict->second);
   if (const auto setting = settings_.find(name); setting != settings_.end()) {
     if (contains(resolving_, name)) fail("{} is set in terms of itself", quote(name));
     resolving_.push_back(name);
@@ -174,7 +278,13 @@ void Interface::bind_input(ValueId id) {
   const auto stated = input_shapes_.find(id);
   Dims shape;
   if (stated != input_shapes_.end()) {
-    for (const std::string_view dim : stated->second) shape.push_back(read_dim(dim, id, shape.size()));
+    const auto stored = stored_shape(value);
+    for (const std::string_view dim : stated->second) {
+      const std::size_t axis = shape.size();
+      // A dim that is left open keeps its name, and so its ties to other inputs.
+      const bool keeps_name = is_nameless(dim) && stored.size() == stated->second.size();
+      shape.push_back(keeps_name ? named_dim(stored[axis].name, id, axis) : read_dim(dim, id, axis));
+    }
   } else {
     // The items of a sequence may differ in a dim that has a name.
     for (const auto& [size, name] : stored_shape(value)) {
@@ -210,43 +320,6 @@ void Interface::give_rank(ValueId input, std::size_t rank) {
   tensor.shape = inference_.context.arena.copy<Dim>(shape);
   tensor.cause.reason = Reason::InputValue;
   declare(input, tensor);
-}
-
-void Interface::assume(std::string_view source) {
-  for (const std::string_view part : split_outside_brackets(source, ',')) {
-    // Read apart from the facts, so that what is recorded does not lean on them.
-    Symbols scratch;
-    scratch.context().credit = inference_.context.credit;
-    const Dim plain =
-        parse_dim(part, [&](std::string_view name) { return copy_into(scratch.context(), resolve(name)); });
-    inference_.context.credit = scratch.context().credit;
-    if (!range(plain).within({0, 1}))
-      fail("the assumption {} is no condition; write one such as 'n <= 512'", quote(part));
-    const Condition holds = not_equal(copy_into(inference_.context, plain), 0);
-    if (!inference_.context.facts.assume({holds}, kAssumed)) {
-      fail("the assumption {} cannot hold together with the input shapes and the other assumptions", quote(part));
-    }
-    if (inference_.context.credit < 0 || assumptions_.size() > kMostAssumptions)
-      fail("the assumptions are too many or too complex");
-    if (!plain.is_constant()) push_unique(assumptions_, to_string(normalize(not_equal(plain, 0))));
-  }
-}
-
-std::optional<std::string> Interface::state_outputs() {
-  for (const auto& [id, stated] : output_shapes_) {
-    Tensor tensor = inference_.current(id);
-    const std::string found = to_string(tensor);
-    bool agrees = !tensor.ranked || tensor.shape.size() == stated.size();
-    for (std::size_t i = 0; tensor.ranked && agrees && i < stated.size(); ++i) {
-      agrees = inference_.context.facts.assume({equal(tensor.shape[i], stated[i])}, kStated);
-    }
-    if (!agrees) return text("output {} is {}, so it cannot be {}", quote(inference_.model[id].name), found, stated);
-    if (tensor.ranked) continue;
-    tensor.ranked = true;
-    tensor.shape = inference_.context.arena.copy<Dim>(stated);
-    inference_.define(id, tensor);
-  }
-  return std::nullopt;
 }
 
 Tensor Interface::from_stored_type(const ValueType& type) {

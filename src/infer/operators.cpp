@@ -27,7 +27,7 @@ void infer_unknown(Op& op, Reason reason) {
     if (declared == nullptr || op.inference.is_exhausted()) continue;
     op.inference.context.credit -= std::ssize(declared->record);
     ValueType type = declared->type;
-    if (!op.inference.trusts_stored_shapes) type.shape.reset();
+    if (!op.inference.trusts_stored_shapes || op.inference.interface.is_stale(op.node.outputs[i])) type.shape.reset();
     op.output(i) = op.inference.interface.from_stored_type(type);
     if (type.shape) op.inference.trusted.insert(op.node.outputs[i]);
   }

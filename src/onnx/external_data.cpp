@@ -2,9 +2,10 @@
 
 #include <charconv>
 #include <fstream>
-#include <set>
 
+#include "onnx/read.h"
 #include "onnx/wire.h"
+#include "support/progress.h"
 #include "support/text.h"
 
 namespace slicewise::onnx {
@@ -54,10 +55,40 @@ bool same_content(const fs::path& a, const fs::path& b) {
   const Source second(b);
   constexpr std::size_t kStep = 4 << 20;
   for (std::size_t at = 0; at < first.bytes().size(); at += kStep) {
+    report_progress("comparing", at, first.bytes().size());
     if (first.bytes().substr(at, kStep) != second.bytes().substr(at, kStep)) return false;
     for (const Source* file : {&first, &second}) file->release(file->bytes().substr(at, kStep));
   }
   return true;
+}
+
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  std::error_code absent;
+  return fs::equivalent(a, b, absent);
+}
+
+bool keeps_weights_in(const fs::path& model_path, const fs::path& data) {
+  try {
+    const Source source(model_path);
+    Model model;
+    read_model(source, model);
+    return std::ranges::any_of(model.external_literals, [&](const Literal* literal) {
+      return is_same_file(model_path.parent_path() / literal->location, data);
+    });
+  } catch (const Error&) {
+    return false;  // No model, then.
+  }
+}
+
+// A model beside `file` whose weights are in it.
+std::optional<fs::path> find_owner(const fs::path& file) {
+  if (file.extension() == ".onnx" || Stamp::of(file).size == 0) return std::nullopt;
+  std::error_code unlisted;
+  for (const fs::directory_entry& entry : fs::directory_iterator(file.parent_path(), unlisted)) {
+    if (entry.path().extension() == ".onnx" && entry.is_regular_file(unlisted) && keeps_weights_in(entry.path(), file))
+      return entry.path();
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -88,34 +119,79 @@ void read_small_external_data(const Source& source, Model& model) {
   }
 }
 
-Relocations bring_external_data(const Source& source, const Model& model, const fs::path& output) {
-  std::set<std::string_view> locations;
-  for (const Literal* literal : model.external_literals) locations.insert(literal->location);
-  std::map<std::string_view, fs::path> files;
-  for (const std::string_view location : locations) {
-    const auto file = locate(source, location);
-    if (!file) continue;
-    if (fs::exists(output) && fs::equivalent(*file, output))
-      fail("{} holds the model's weights; choose another output", quote(output.string()));
-    files[location] = *file;
+DataFiles::DataFiles(const Source& source, const Model& model) {
+  for (const Literal* literal : model.external_literals) files_.try_emplace(literal->location);
+  if (files_.empty() || source.path().empty()) return;
+  folder_ = folder_of(source.path());
+  for (auto& [location, file] : files_) {
+    file.path = locate(source, location);
+    if (file.path) file.stamp = Stamp::of(*file.path);
   }
-  if (files.empty() || (fs::exists(output) && !fs::is_regular_file(output))) return {};
-  const fs::path folder = folder_of(output);
-  if (folder == folder_of(source.path()) || !fs::is_directory(folder)) return {};
+}
+
+void DataFiles::require_unchanged() const {
+  for (const auto& [location, file] : files_) {
+    if (file.path && Stamp::of(*file.path) != file.stamp)
+      fail("external data {} has changed since the model was read; read it again", quote(location));
+  }
+}
+
+void DataFiles::refuse_clashes(const fs::path& output) const {
+  for (const auto& [location, file] : files_) {
+    const fs::path beside = (folder_of(output) / location).lexically_normal();
+    if (file.path ? is_same_file(*file.path, output) : beside == folder_of(output) / output.filename())
+      fail("{} holds the model's weights; choose another output", quote(output.string()));
+    if (file.path || folder_of(output) == folder_) continue;
+    if (folder_.empty()) {
+      fail("the model's external data {} cannot be found without its folder; pass the model's path, or load the data",
+           quote(location));
+    }
+    if (fs::exists(beside)) {
+      fail("the model's external data {} is missing, and the output would run on {} instead", quote(location),
+           quote(beside.string()));
+    }
+  }
+  if (const auto owner = find_owner(output))
+    fail("{} holds the weights of {}; choose another output", quote(output.string()), quote(owner->string()));
+}
+
+void DataFiles::accompany(const fs::path& output, const std::function<void(const Relocations&)>& write) const {
+  require_unchanged();
+  const fs::path place = place_of(output);
+  if (place.empty()) return write({});
+  refuse_clashes(place);
+  if (files_.empty()) return write({});
+  const fs::path folder = folder_of(place);
+  if (folder == folder_ || !fs::is_directory(folder)) return write({});
 
   Relocations relocations;
-  for (const auto& [location, file] : files) {
-    const auto is_taken = [&](const fs::path& path) {
-      return path == folder / output.filename() || (fs::exists(fs::symlink_status(path)) && !same_content(file, path));
-    };
-    std::string name(location);
-    for (int copy = 1; is_taken(folder / name); ++copy) name = relocations[location] = text("{}.{}", location, copy);
-    if (fs::exists(folder / name)) continue;
-    fs::create_directories((folder / name).parent_path());
-    const Source data(file);
-    replace_file(folder / name, std::array{data.bytes()}, data);
+  std::vector<fs::path> copies;
+  try {
+    for (const auto& [location, file] : files_) {
+      if (!file.path) continue;
+      const fs::path& original = *file.path;
+      const auto is_taken = [&](const fs::path& path) {
+        // onnx refuses a data file that is a link.
+        if (path == folder / place.filename() || fs::is_symlink(path)) return true;
+        return fs::exists(path) && !same_content(original, path);
+      };
+      std::string name(location);
+      for (int number = 1; is_taken(folder / name) || (name != location && files_.contains(name)); ++number)
+        name = text("{}.{}", location, number);
+      if (name != location) relocations[location] = name;
+      if (fs::exists(folder / name)) continue;
+      fs::create_directories((folder / name).parent_path());
+      const Source data(original);
+      replace_file(folder / name, std::array{data.bytes()}, data, fs::status(original).permissions());
+      copies.push_back(folder / name);
+    }
+    require_unchanged();
+    write(relocations);
+  } catch (...) {
+    std::error_code ignored;
+    for (const fs::path& copy : copies) fs::remove(copy, ignored);
+    throw;
   }
-  return relocations;
 }
 
 }  // namespace slicewise::onnx

@@ -1,6 +1,7 @@
 // Tensors whose elements are in files beside the model.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 
@@ -16,7 +17,28 @@ using Relocations = std::map<std::string_view, std::string>;
 /// Throws InputError for a path that leaves the model's folder.
 void read_small_external_data(const Source& source, Model& model);
 
-/// Copies the data files beside `output`, unless they are there already. It overwrites nothing.
-Relocations bring_external_data(const Source& source, const Model& model, const std::filesystem::path& output);
+/// A model's data files, as they were when it was read.
+class DataFiles {
+ public:
+  DataFiles() = default;
+  DataFiles(const Source& source, const Model& model);
+
+  /// Throws InputError if one has changed, so that the model no longer describes it.
+  void require_unchanged() const;
+  /// Copies them beside `output`, unless they are there already, and calls `write`. If that fails, the copies go.
+  /// Throws InputError if the output would replace a model's weights, or run on another's.
+  void accompany(const std::filesystem::path& output, const std::function<void(const Relocations&)>& write) const;
+
+ private:
+  struct File {
+    std::optional<std::filesystem::path> path;  ///< Absent if it was not found.
+    Stamp stamp;
+  };
+
+  void refuse_clashes(const std::filesystem::path& output) const;
+
+  std::filesystem::path folder_;  ///< Empty if the model came from no file.
+  std::map<std::string_view, File> files_;
+};
 
 }  // namespace slicewise::onnx

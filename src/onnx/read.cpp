@@ -132,6 +132,7 @@ class Reader {
     if (part.data() - released_ < kReleaseEvery) return;
     source_.release({released_, part.data()});
     released_ = part.data();
+    report_progress("reading", static_cast<std::size_t>(part.data() - model_.record.data()), model_.record.size());
   }
 
   Attribute read_attribute(std::string_view record) {

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "infer/causes.h"
+#include "report/hints.h"
 #include "slicewise/check.h"
 
 namespace slicewise::report {
@@ -118,11 +119,16 @@ std::string to_json(const Inference& inference, const std::optional<rewrite::Out
   const Tally counts = tally(inference);
   TensorEncoder encode_tensor(inference);
   const auto encode_port = [&](const Port& port) { return encode_tensor(port.value); };
-  Json report = start_report(requirements_of(inference));
+  const std::vector<Requirement> requirements = requirements_of(inference);
+  Json report = start_report(requirements);
   report.update(Json{
       {"inputs", list_of(graph.inputs, encode_port)},
       {"outputs", list_of(graph.outputs, encode_port)},
       {"assumptions", inference.interface.assumptions()},
+      {"undecided", list_of(inference.undecided,
+                            [&](std::uint32_t id) { return inference.model.describe(inference.model.node(id)); })},
+      {"declared_ranks", list_of(inference.declared_ranks(), [&](ValueId id) { return inference.model[id].name; })},
+      {"hints", hints_for(inference, requirements)},
       {"exact_ranges", encode(exact_ranges_of(inference))},
       {"aliases", list_of(aliases_of(inference),
                           [](const auto& alias) { return Json{{"name", alias.first}, {"meaning", alias.second}}; })},

@@ -78,7 +78,8 @@ std::string describe(const SliceQuery& query, const SliceAnswer& answer) {
 std::vector<SliceAnswer> answer(const SliceQuery& query, Symbols& symbols) {
   symbols.context().credit = kBaseCredit / 4;
   std::vector<Dim> shape;
-  for (const std::string_view dim : split_dims(query.shape)) {
+  const std::string typed = plain_signs(query.shape);
+  for (const std::string_view dim : split_dims(typed)) {
     shape.push_back(dim == "?" || dim == "None" || dim == "-1" ? symbols.size(text("dim_{}", shape.size()))
                                                                : symbols.parse(dim));
   }

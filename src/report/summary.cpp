@@ -1,5 +1,7 @@
 // The few lines that `infer` prints.
+#include "dim/print.h"
 #include "infer/causes.h"
+#include "report/hints.h"
 #include "report/report.h"
 
 namespace slicewise::report {
@@ -28,6 +30,41 @@ Rows port_rows(const Inference& inference, std::span<const Port> ports) {
   return rows;
 }
 
+// Dims that are only assumed not to be empty share lines.
+Rows assumption_rows(const Inference& inference) {
+  constexpr std::string_view kNonEmpty = " >= 1";
+  constexpr std::size_t kWidestList = 100;
+  std::vector<std::string> lists;
+  Rows others;
+  for (const std::string& assumption : inference.interface.assumptions()) {
+    const std::string name = assumption.substr(0, assumption.find(' '));
+    if (!is_identifier(name) || std::string_view(assumption).substr(name.size()) != kNonEmpty) {
+      others.emplace_back(printable(assumption), "");
+    } else if (lists.empty() || lists.back().size() + name.size() > kWidestList) {
+      lists.push_back(name);
+    } else {
+      lists.back() += ", " + name;
+    }
+  }
+  Rows rows;
+  for (const std::string& list : lists) rows.emplace_back(text("{}{}", list, kNonEmpty), "");
+  rows.insert(rows.end(), others.begin(), others.end());
+  return rows;
+}
+
+Rows undecided_rows(const Inference& inference) {
+  Rows rows;
+  for (const std::uint32_t id : inference.undecided)
+    rows.emplace_back(inference.model.describe(inference.model.node(id)), "");
+  return rows;
+}
+
+Rows declared_rank_rows(const Inference& inference) {
+  Rows rows;
+  for (const ValueId id : inference.declared_ranks()) rows.emplace_back(printable(inference.model[id].name), "");
+  return rows;
+}
+
 }  // namespace
 
 std::string section(std::string_view heading, Rows rows, std::size_t most) {
@@ -52,21 +89,23 @@ std::string summary(const Inference& inference) {
   const Graph& graph = *inference.model.main;
   Tally counts = tally(inference);
   std::ranges::stable_sort(counts.causes, std::greater(), &std::pair<Cause, std::size_t>::second);
-  Rows assumptions;
-  for (const std::string& assumption : inference.interface.assumptions()) assumptions.emplace_back(assumption, "");
+  const std::vector<Requirement> requirements = requirements_of(inference);
   Rows causes;
   for (const auto& [cause, count] : counts.causes) {
     causes.emplace_back(counted(count, "tensor"), causes.size() < kMostCauses ? describe(inference, cause) : "");
   }
   std::string out =
       section("Inputs", port_rows(inference, graph.inputs)) + section("Outputs", port_rows(inference, graph.outputs)) +
-      section("Aliases", aliases_of(inference)) + section("Assumes", assumptions) +
-      section("Requires", rows_of(requirements_of(inference)), kMostRequirements) +
+      section("Aliases", aliases_of(inference)) + section("Assumes", assumption_rows(inference)) +
+      section("Requires", rows_of(requirements), kMostRequirements) +
       section("Exact while", rows_of(exact_ranges_of(inference)), 4) + section("Not exact", causes, kMostCauses);
+  out += section("Undecided: the proof budget ran out, so these nodes may require more", undecided_rows(inference));
+  out += section("Rank not proven: these outputs keep the author's, with open dims", declared_rank_rows(inference));
   if (!inference.trusted.empty()) {
     out +=
         text("Stored shapes were trusted for {} of unknown operators.\n", counted(inference.trusted.size(), "output"));
   }
+  for (const std::string& hint : hints_for(inference, requirements)) out += text("Hint: {}\n", hint);
   return out + text("{} of {} exact\n", counts.exact, counted(counts.tensors, "tensor"));
 }
 

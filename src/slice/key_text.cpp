@@ -129,9 +129,10 @@ void assume_for(Symbols& symbols, std::string_view source, std::span<const Dim> 
       dims.append(Dims{item.start.value_or(0), item.stop.value_or(0), item.step});
   }
   const Atoms present = symbols_in(dims);
-  for (const std::string_view part : split_outside_brackets(source, ',')) {
-    const Dim holds = parse_dim(plain_signs(part),
-                                [&](std::string_view name) { return prefer_sizes(symbols.integer(name), present); });
+  const std::string plain = plain_signs(source);
+  for (const std::string_view part : split_outside_brackets(plain, ',')) {
+    const Dim holds =
+        parse_dim(part, [&](std::string_view name) { return prefer_sizes(symbols.integer(name), present); });
     if (!range(holds).within({0, 1}))
       fail("the assumption {} is no condition; write one such as 'n >= 2'", quote(part));
     if (!symbols.context().facts.assume({not_equal(holds, 0)}))

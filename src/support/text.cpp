@@ -1,9 +1,9 @@
 #include "support/text.h"
 
-#include <boost/algorithm/string/replace.hpp>
 #include <boost/locale/utf.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <numeric>
 
@@ -16,6 +16,39 @@ constexpr std::size_t kMostSuggestions = 3;
 bool is_control(std::uint32_t point) {
   const bool reorders_text = (point >= 0x2028 && point <= 0x202E) || (point >= 0x2066 && point <= 0x2069);
   return point < 0x20 || (point >= 0x7F && point < 0xA0) || reorders_text;
+}
+
+// What a typographic sign stands for, or nothing.
+std::string plain_sign(char32_t point) {
+  struct Signs {
+    std::u32string_view fancy;
+    std::string_view ascii;
+  };
+  static constexpr auto kSigns = std::to_array<Signs>({
+      {U"\u00a0\u00ad\u202f\u205f\u2060\u3000\ufeff", " "},
+      {U"\u2010\u2011\u2012\u2013\u2014\u2212", "-"},
+      {U"\u2018\u2019", "'"},
+      {U"\u201c\u201d", "\""},
+      {U"\u2026", "..."},
+      {U"\u2192", "->"},
+      {U"\u2260", "!="},
+      {U"\u2264\u2a7d\u2266", "<="},
+      {U"\u2265\u2a7e\u2267", ">="},
+      {U"\u2715\u2716\u2a2f", "\u00d7"},
+      {U"\u3001", ","},
+  });
+  for (const auto& [fancy, ascii] : kSigns) {
+    if (fancy.find(point) != std::u32string_view::npos) return std::string(ascii);
+  }
+  const bool is_space_or_direction = (point >= 0x2000 && point <= 0x200F) || (point >= 0x2028 && point <= 0x202E);
+  if (is_space_or_direction) return " ";
+  const bool is_full_width = point >= U'\uff01' && point <= U'\uff5e';
+  if (is_full_width) return {static_cast<char>(point - U'\uff01' + '!')};
+  // The Arabic, Persian, Devanagari, Bengali and Thai digits.
+  for (const char32_t zero : {U'\u0660', U'\u06f0', U'\u0966', U'\u09e6', U'\u0e50'}) {
+    if (point >= zero && point <= zero + 9) return {static_cast<char>(point - zero + '0')};
+  }
+  return {};
 }
 
 int bracket_step(char c) { return int{c == '(' || c == '['} - int{c == ')' || c == ']'}; }
@@ -64,18 +97,14 @@ std::string counted(std::size_t count, std::string_view noun) {
 }
 
 std::string plain_signs(std::string_view source) {
-  using Sign = std::pair<std::string_view, std::string_view>;
-  constexpr auto kSigns = std::to_array<Sign>({{"\u2026", "..."},
-                                               {"\u2212", "-"},
-                                               {"\u2013", "-"},
-                                               {"\u2192", "->"},
-                                               {"\u2264", "<="},
-                                               {"\u2265", ">="},
-                                               {"\u00a0", " "},
-                                               {"\ufeff", " "},
-                                               {"\u200b", " "}});
-  std::string plain(source);
-  for (const auto& [fancy, ascii] : kSigns) plain = boost::replace_all_copy(plain, fancy, ascii);
+  std::string plain;
+  for (const auto* at = source.begin(); at != source.end();) {
+    const auto* next = at;
+    const auto point = boost::locale::utf::utf_traits<char>::decode(next, source.end());
+    const std::string sign = point < 0x80 ? "" : plain_sign(point);
+    plain += sign.empty() ? std::string_view(at, next) : sign;
+    at = next;
+  }
   return plain;
 }
 

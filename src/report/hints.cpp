@@ -1,0 +1,75 @@
+#include "report/hints.h"
+
+#include "dim/parse.h"
+#include "dim/print.h"
+
+namespace slicewise::report {
+namespace {
+
+// Enough to shorten a few formulas, and too little to be noticed.
+constexpr std::int64_t kHintCredit = 100'000;
+constexpr std::size_t kMostTies = 4;
+
+// Whether a requirement excuses an empty input, as "height % 8 == 0 or batch == 0" does.
+bool excuses_empty(const Requirement& requirement) {
+  const std::string_view condition = requirement.condition;
+  constexpr std::string_view kOr = " or ";
+  constexpr std::string_view kEmpty = " == 0";
+  if (condition.find(kOr) == std::string_view::npos) return false;
+  return std::ranges::any_of(std::views::split(condition, kOr), [&](const auto& part) {
+    const std::string_view choice(part.begin(), part.end());
+    return choice.ends_with(kEmpty) && is_identifier(choice.substr(0, choice.size() - kEmpty.size()));
+  });
+}
+
+// Whether an output has a dim with fewer parts once no input dim is 0.
+bool has_case_for_empty(const Inference& inference) {
+  HashSet<Dim> piecewise;
+  for (const Port& output : inference.model.main->outputs) {
+    for (const Dim dim : inference[output.value].shape) {
+      if (!dim.is_unknown() && traits_of(dim).piecewise && !traits_of(dim).made_up) piecewise.insert(dim);
+    }
+  }
+  if (piecewise.empty()) return false;
+  Symbols non_empty;
+  Context& context = non_empty.context();
+  for (const SymbolInfo& symbol : inference.context.symbols()) {
+    if (!symbol.atom->traits.made_up) context.symbol(symbol.name, {1, kMaxSize});
+  }
+  context.credit = kHintCredit;
+  return std::ranges::any_of(piecewise, [&](Dim dim) {
+    const Dim shorter = shorten(copy_into(context, dim));
+    return !shorter.is_unknown() && traits_of(shorter).size < traits_of(dim).size;
+  });
+}
+
+// The value of a dim's name if it is read as a formula over other input dims.
+std::optional<Dim> as_formula(const Inference& inference, std::string_view name) {
+  const auto is_input_dim = [&](std::string_view word) { return inference.context.find_symbol(word).has_value(); };
+  try {
+    const auto words = names_in(name);
+    if (words.empty() || !std::ranges::all_of(words, is_input_dim)) return std::nullopt;
+    return parse_dim(name, [&](std::string_view word) { return inference.context.find_symbol(word).value_or(0); });
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> hints_for(const Inference& inference, std::span<const Requirement> requirements) {
+  std::vector<std::string> hints;
+  for (const Alias& alias : inference.interface.aliases()) {
+    if (hints.size() == kMostTies || alias.declared_name.empty()) continue;
+    const auto formula = as_formula(inference, alias.declared_name);
+    if (!formula || decide(equal(alias.symbol, *formula))) continue;
+    hints.push_back(text("{} is only a name; if it is meant as a formula, pass --assume '{} == {}'",
+                         quote(alias.declared_name), to_string(alias.symbol), to_string(*formula)));
+  }
+  const bool is_chosen = inference.options.non_empty || !inference.options.may_be_empty.empty();
+  if (!is_chosen && (std::ranges::any_of(requirements, excuses_empty) || has_case_for_empty(inference)))
+    hints.emplace_back("--non-empty gives a shorter result; --may-be-empty DIM exempts a dim that can be 0");
+  return hints;
+}
+
+}  // namespace slicewise::report

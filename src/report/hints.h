@@ -1,0 +1,11 @@
+// Options that would give a shorter or more exact result.
+#pragma once
+
+#include "report/report.h"
+
+namespace slicewise::report {
+
+/// Sentences that each name an option. They take no further inference.
+std::vector<std::string> hints_for(const Inference& inference, std::span<const Requirement> requirements);
+
+}  // namespace slicewise::report

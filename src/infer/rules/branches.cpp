@@ -6,12 +6,36 @@ namespace slicewise::rules {
 namespace {
 
 // More would slow every later proof for little gain.
-constexpr std::size_t kMostExportedFacts = 4;
+constexpr std::size_t kMostExportedFacts = 8;
+constexpr std::size_t kMostPairedFacts = 4;
 
 struct Outcome {
   std::optional<Tensors> outputs;
-  std::vector<Clause> bounds;  // On single input symbols, and true only if the branch is taken.
+  std::vector<Clause> needs;  // Of the input sizes, and true only if the branch is taken.
 };
+
+bool is_about_sizes(const Clause& clause) {
+  return std::ranges::none_of(clause, [](const Condition& condition) { return traits_of(condition.value).made_up; });
+}
+
+bool is_bound(const Clause& clause) { return clause.size() == 1 && traits_of(clause[0].value).size == 1; }
+
+// Bounds on single symbols come first. Of two on the same side of a symbol, the later is the tighter.
+std::vector<Clause> find_needs(std::span<const Lesson> lessons) {
+  std::vector<Clause> needs;
+  for (const bool wants_bounds : {true, false}) {
+    for (const Lesson& lesson : std::views::reverse(lessons)) {
+      const Clause& clause = lesson.clause;
+      if (needs.size() == kMostExportedFacts) return needs;
+      if (is_bound(clause) != wants_bounds || !is_about_sizes(clause)) continue;
+      const auto is_tighter = [&](const Clause& kept) {
+        return wants_bounds && kept[0].value.sum() == clause[0].value.sum() && kept[0].relation == clause[0].relation;
+      };
+      if (std::ranges::none_of(needs, is_tighter)) needs.push_back(clause);
+    }
+  }
+  return needs;
+}
 
 Outcome try_branch(Op& op, const Graph& branch, const Condition& taken) {
   Facts& facts = op.inference.context.facts;
@@ -21,17 +45,53 @@ Outcome try_branch(Op& op, const Graph& branch, const Condition& taken) {
     op.require(taken, "the branch is never taken");
     const std::size_t given = scope.lessons().size();
     outcome.outputs = run_subgraph(op, branch);
-    for (const Lesson& lesson : std::views::reverse(scope.lessons().subspan(given))) {
-      const Traits traits = traits_of(lesson.clause[0].value);
-      const bool is_bound = lesson.clause.size() == 1 && traits.size == 1 && !traits.made_up;
-      const auto same_side = [&](const Clause& c) { return c[0].value.sum() == lesson.clause[0].value.sum(); };
-      if (is_bound && std::ranges::none_of(outcome.bounds, same_side)) outcome.bounds.push_back(lesson.clause);
-    }
-    outcome.bounds.resize(std::min(outcome.bounds.size(), kMostExportedFacts));
+    outcome.needs = find_needs(scope.lessons().subspan(given));
   } catch (const CannotRun&) {
     outcome.outputs.reset();
   }
   return outcome;
+}
+
+void require_either(Op& op, Clause first, const Clause& second) {
+  for (const Condition& condition : second) push_unique(first, condition);
+  op.require_any(first, "neither branch can run");
+}
+
+// The `needs` of one branch that follow from those of the other.
+std::vector<Clause> shared_needs(Facts& facts, std::span<const Clause> needs, std::span<const Clause> others) {
+  if (needs.empty() || others.empty()) return {};
+  const Facts::Scope scope(facts);
+  if (!std::ranges::all_of(others, [&](const Clause& other) { return facts.assume(other); })) return {};
+  std::vector<Clause> shared;
+  for (const Clause& need : needs) {
+    if (proves_any(need)) shared.push_back(need);
+  }
+  return shared;
+}
+
+// One branch or the other can run.
+void require_pairs(Op& op, std::span<const Clause> then_needs, std::span<const Clause> else_needs) {
+  std::size_t paired = 0;
+  for (const Clause& first : then_needs) {
+    for (const Clause& second : else_needs) {
+      if (++paired > kMostPairedFacts) return;
+      require_either(op, first, second);
+    }
+  }
+}
+
+// Whichever branch is taken has its needs met.
+void export_needs(Op& op, const std::array<Condition, 2>& taken, std::array<Outcome, 2>& outcomes) {
+  for (const std::size_t side : {0U, 1U}) {
+    for (const Clause& need : shared_needs(op.inference.context.facts, outcomes[side].needs, outcomes[1 - side].needs))
+      op.require_any(need, "neither branch can run");
+  }
+  for (Outcome& outcome : outcomes) std::erase_if(outcome.needs, [](const Clause& need) { return proves_any(need); });
+  // A condition on values cannot be part of a requirement. The pairs go first, or they would be no news.
+  if (!is_about_sizes({taken[0]})) require_pairs(op, outcomes[0].needs, outcomes[1].needs);
+  for (const std::size_t side : {0U, 1U}) {
+    for (const Clause& need : outcomes[side].needs) require_either(op, {taken[1 - side]}, need);
+  }
 }
 
 void take_outputs(Op& op, const Graph& graph) {
@@ -68,10 +128,7 @@ void infer_if(Op& op) {
     outcomes[side] = try_branch(op, *branches[side], taken[side]);
     if (!outcomes[side].outputs) return take_only(1 - side);
   }
-  for (const std::size_t side : {0U, 1U}) {
-    for (const Clause& bound : outcomes[side].bounds)
-      op.require_any({taken[1 - side], bound[0]}, "neither branch can run");
-  }
+  export_needs(op, taken, outcomes);
   for (std::size_t i = 0; i < op.output_count(); ++i) {
     const Tensor& then = (*outcomes[0].outputs)[i];
     const Tensor& otherwise = (*outcomes[1].outputs)[i];

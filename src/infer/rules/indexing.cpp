@@ -1,4 +1,5 @@
 // Operators that read or write at given indices.
+#include "infer/rules/constant_indices.h"
 #include "infer/rules/rules.h"
 
 namespace slicewise::rules {
@@ -15,6 +16,18 @@ void require_between(Op& op, Extremes indices, Dim size, Shape guard) {
   }
 }
 
+// Input 1 holds tuples of a coordinate for each of the `axes`. False if they are not constants.
+bool require_constants_in_range(Op& op, Shape axes, Shape guard) {
+  // Fixed sizes teach nothing of the inputs, and are not worth reading a large table for.
+  if (!op.input(1).has_values && as_constants(axes)) return false;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const auto extremes = constant_extremes(op, 1, i, axes.size());
+    if (!extremes) return false;
+    require_between(op, *extremes, axes[i], guard);
+  }
+  return true;
+}
+
 // Exporters stack one tensor of indices for each axis, and each of those may have a known range.
 void require_coordinates_in_range(Op& op, Shape data, Shape guard) {
   const Node* stack = op.inference.model[op.node.inputs[1]].producer;
@@ -27,11 +40,12 @@ void require_coordinates_in_range(Op& op, Shape data, Shape guard) {
 }
 
 // Nothing is checked if the indices are empty, or if `also_unchecked` is.
-void require_in_range(Op& op, std::size_t input, Dim size, Shape also_unchecked = {}) {
-  const Tensor& indices = op.input(input);
+void require_in_range(Op& op, Dim size, Shape also_unchecked = {}) {
+  const Tensor& indices = op.input(1);
   const Dims guard = concatenate({indices.shape, also_unchecked});
-  const auto extremes = op.extremes(input);
+  const auto extremes = op.extremes(1);
   if (extremes && !traits_of(extremes->greatest).made_up) return require_between(op, *extremes, size, guard);
+  if (require_constants_in_range(op, Dims{size}, guard)) return;
   if (range(size).low < 1) op.require_any(empty_or(guard, {at_least(size, 1)}), "it indexes an empty axis");
   if (!indices.has_integers() || indices.values.size() > kMostCheckedIndices) return;
   for (const Dim index : indices.values) {
@@ -52,7 +66,7 @@ void infer_gather_elements(Op& op) {
   for (std::size_t i = 0; i < data.size(); ++i) {
     if (i != axis) op.require(at_most(indices[i], data[i]), "the indices {} reach past the data {}", indices, data);
   }
-  require_in_range(op, 1, data[axis]);
+  require_in_range(op, data[axis]);
   op.set(0, indices);
   if (data.size() != 1 || !op.input(0).has_values || !op.input(1).has_integers()) return;
   Values values;
@@ -85,8 +99,13 @@ void infer_scatter_elements(Op& op) {
   op.set(0, data);
   const Shape indices = op.shape(1, data.size(), data.size());
   const Shape updates = op.shape(2, data.size(), data.size());
-  for (std::size_t i = 0; i < data.size(); ++i)
+  const std::size_t axis = op.axis(op.integer("axis", 0), data.size());
+  for (std::size_t i = 0; i < data.size(); ++i) {
     op.require_equal(indices[i], updates[i], "the dims of indices and updates");
+    if (i != axis && indices[i].is_constant())
+      op.require(at_most(indices[i], data[i]), "the indices {} reach past the data {}", indices, data);
+  }
+  require_constants_in_range(op, data.subspan(axis, 1), indices);
   scatter_vector_values(op);
 }
 
@@ -103,6 +122,7 @@ void infer_scatter_nd(Op& op) {
   const Shape updates = op.shape(2, expected.size(), expected.size());
   for (std::size_t i = 0; i < updates.size(); ++i)
     op.require_equal(updates[i], expected[i], "the dims of the updates and their places");
+  require_constants_in_range(op, data.first(static_cast<std::size_t>(*depth)), updates);
   scatter_vector_values(op);
 }
 
@@ -146,7 +166,7 @@ void infer_gather(Op& op) {
   const Shape data = op.shape(0, 1);
   const std::size_t axis = op.axis(op.integer("axis", 0), data.size());
   op.set(0, concatenate({data.first(axis), op.shape(1), data.subspan(axis + 1)}));
-  require_in_range(op, 1, data[axis]);
+  require_in_range(op, data[axis]);
   if (!op.input(0).has_values || !op.input(1).has_integers() || !op.small_output()) return;
   const AxisSplit split(data, axis);
   Values values;
@@ -164,13 +184,16 @@ void infer_gather_nd(Op& op) {
   const Shape data = op.shape(0, 1);
   const Shape indices = op.shape(1, 1);
   if (!indices.back().is_constant()) op.give_up(Reason::RankVaries);
-  const Wide used = Wide{op.integer("batch_dims", 0)} + indices.back().offset();
-  if (used < 0 || used > std::ssize(data))
+  const std::int64_t batch_dims = op.integer("batch_dims", 0);
+  const Wide used = Wide{batch_dims} + indices.back().offset();
+  if (batch_dims < 0 || used > std::ssize(data))
     op.cannot_run(text("its indices have too many coordinates for rank {}", data.size()));
-  op.set(0, concatenate({indices.first(indices.size() - 1), data.subspan(static_cast<std::size_t>(used))}));
-  if (used == 1 && indices.back() == 1) require_in_range(op, 1, data[0], data);
-  if (used > 1 && indices.back() == static_cast<std::int64_t>(used))
-    require_coordinates_in_range(op, data, concatenate({indices, data}));
+  const Shape axes = data.first(static_cast<std::size_t>(used)).subspan(static_cast<std::size_t>(batch_dims));
+  const Shape slice = data.subspan(static_cast<std::size_t>(used));
+  op.set(0, concatenate({indices.first(indices.size() - 1), slice}));
+  if (require_constants_in_range(op, axes, concatenate({indices, slice})) || batch_dims > 0) return;
+  if (axes.size() == 1) require_in_range(op, data[0], data);
+  if (axes.size() > 1) require_coordinates_in_range(op, data, concatenate({indices, data}));
 }
 
 }  // namespace slicewise::rules

@@ -6,10 +6,9 @@ namespace slicewise {
 std::int64_t newest_opset(std::string_view domain) {
   if (domain.empty()) return 29;
   if (domain == "ai.onnx.ml") return 5;
-  return contains(std::array{"com.microsoft", "com.microsoft.nchwc", "ai.onnx.preview", "ai.onnx.preview.training"},
-                  domain)
-             ? 1
-             : 0;
+  constexpr std::array kWithOneOpset{"com.microsoft", "com.microsoft.nchwc", "ai.onnx.preview",
+                                     "ai.onnx.preview.training", "TRT"};
+  return contains(kWithOneOpset, domain) ? 1 : 0;
 }
 
 std::span<const OperatorFamily> operator_families() {
@@ -30,11 +29,18 @@ std::span<const OperatorFamily> operator_families() {
       OperatorFamily{"", value_dependent_operators()},
       OperatorFamily{"", sequence_operators()},
       OperatorFamily{"", control_flow_operators()},
+      OperatorFamily{"", experimental_operators()},
+      OperatorFamily{"", tensorrt_operators()},
+      OperatorFamily{"TRT", tensorrt_operators()},
       OperatorFamily{"ai.onnx.ml", ml_operators()},
       OperatorFamily{"ai.onnx.preview", preview_operators()},
       OperatorFamily{"ai.onnx.preview.training", training_operators()},
       OperatorFamily{"com.microsoft", microsoft_operators()},
       OperatorFamily{"com.microsoft", microsoft_attention_operators()},
+      OperatorFamily{"com.microsoft", microsoft_packed_operators()},
+      OperatorFamily{"com.microsoft", microsoft_recurrent_operators()},
+      OperatorFamily{"com.microsoft", microsoft_text_operators()},
+      OperatorFamily{"com.microsoft", microsoft_search_operators()},
       OperatorFamily{"com.microsoft.nchwc", blocked_layout_operators()},
   };
   return kFamilies;

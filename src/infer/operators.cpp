@@ -85,7 +85,7 @@ void apply_rule(Op& op) {
     } else if (entry != nullptr && op.opset == 0) {
       op.malformed(text("the model imports no opset of the domain {}",
                         quote(op.node.domain.empty() ? "ai.onnx" : op.node.domain)));
-    } else if (entry == nullptr || op.opset < entry->since) {
+    } else if (entry == nullptr || op.opset < entry->since || op.opset > entry->until) {
       infer_unknown(op, Reason::UnknownOperator);
     } else if (op.opset > newest_opset(op.node.domain)) {
       infer_unknown(op, Reason::NewerOpset);

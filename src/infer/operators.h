@@ -37,7 +37,8 @@ struct Operator {
   Arity arity;
   std::array<TypeSource, 4> types;  ///< Of each output; the last one given repeats.
   void (*rule)(Op&) = nullptr;
-  int since = 1;  ///< The first opset in which the operator means what the rule says.
+  int since = 1;      ///< The first opset in which the operator means what the rule says.
+  int until = kMany;  ///< The last.
 };
 
 struct OperatorFamily {

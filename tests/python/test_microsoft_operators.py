@@ -6,6 +6,7 @@ See oracle.table for the form of a row. `ms.` is short for `com.microsoft.`.
 import itertools
 
 import pytest
+from onnx import TensorProto
 from oracle import check_shapes, table
 
 # GroupQueryAttention's two length inputs, as exporters derive them from the attention mask.
@@ -45,6 +46,22 @@ group_query_without_past (float[b, s, 32] q, float[b, s, 16] kv, int64[b, s] mas
 group_query_unknown_total inexact (float[1, 1, 8] x, float[1, 1, p, 8] past, int32 total) {
     last = Sub(total, "int32([1])")
     y, keys, values = ms.GroupQueryAttention <num_heads = 1, kv_num_heads = 1> (x, x, x, past, past, last, total) }
+group_query_sliding_cache (float[1, s, 16] x, float[1, 1, p, 16] past, int64[1, t] mask) { LENGTHS
+    y, keys, values = ms.GroupQueryAttention <num_heads = 1, kv_num_heads = 1, local_window_size = 2,
+        sliding_window_cache = 1> (x, x, x, past, past, lengths, total) }
+group_query_scores (float[b, 1, 16] x, float[b, 1, p, 16] past, int64[b, t] mask) { LENGTHS
+    y, keys, values, scores = ms.GroupQueryAttention <num_heads = 1, kv_num_heads = 1, qk_output = 1>
+        (x, x, x, past, past, lengths, total) }
+group_query_borrowed_cache (float[b, 1, 16] x, float[b, 0, 16] none, float[b, 1, p, 16] past, int64[b, t] mask) {
+    LENGTHS y, keys, values = ms.GroupQueryAttention <num_heads = 1, kv_num_heads = 1>
+        (x, none, none, past, past, lengths, total) }
+group_query_4_bit_cache (float[b, 1, 32] x, uint8[b, 1, p, 16] past, int64[b, t] mask) { LENGTHS
+    y, keys, values = ms.GroupQueryAttention <num_heads = 1, kv_num_heads = 1, kv_cache_bit_width = 4,
+        k_quant_type = "PER_TENSOR", v_quant_type = "PER_TENSOR">
+        (x, x, x, past, past, lengths, total, "", "", "", "", "", "[0.5]", "[0.5]") }
+group_query_padded_chunks (float[2, s, 16] x, float[2, 1, p, 16] past) {
+    y, keys, values = ms.GroupQueryAttention <num_heads = 1, kv_num_heads = 1>
+        (x, x, x, past, past, "int32([2, 2])", "int32(8)", "", "", "", "", "", "", "", "", "", "int32([1, 1])") }
 rotary_embedding (float[b, s, 8] x, float[b, 2, s, 4] heads, int64[b, s] i, float[32, 2] angles) {
     y = ms.RotaryEmbedding(x, i, angles, angles) z = ms.RotaryEmbedding <interleaved = 1> (heads, i, angles, angles) }
 """.replace("LENGTHS", LENGTHS)
@@ -131,4 +148,29 @@ ROWS = (ATTENTION + FUSED + FUSED_MATMULS + QUANTIZED).replace("= ms.", "= com.m
 
 @pytest.mark.parametrize(("model", "options"), table(ROWS))
 def test_microsoft_operator(model, options):
+    check_shapes(model, **options)
+
+
+SCORES = """
+growing_cache (float[b, s, 8] x, float[b, 2, p, 4] past) {
+    y, keys, values, scores = ms.MultiHeadAttention <num_heads = 2> (x, x, x, "", "", "", past, past) }
+shared_buffer (float[1, 1, 8] x, float[1, 2, p, 4] past, int32[1, 1, p] any) { beams = Sub(any, any)
+    y, keys, values, scores = ms.MultiHeadAttention <num_heads = 2>
+        (x, x, x, "", "", "", past, past, "int32([2])", beams) }
+shared_buffer_several_tokens (float[b, s, 8] x, float[b, 2, p, 4] past) {
+    y, keys, values, scores = ms.MultiHeadAttention <num_heads = 2> (x, x, x, "", "", "", past, past, "int32([2])") }
+length_without_past (float[b, s, 8] x) {
+    y, keys, values, scores = ms.MultiHeadAttention <num_heads = 2> (x, x, x, "", "", "", "", "", "int32([2])") }
+masked_cross (float[b, 1, 8] x, float[b, 2, t, 4] kv) {
+    y, "", "", scores = ms.DecoderMaskedMultiHeadAttention <num_heads = 2, output_qk = 1> (x, kv, kv) }
+masked_shared_buffer (float[b, 1, 8] x, float[b, 2, p, 4] past) {
+    y, keys, values, scores = ms.DecoderMaskedMultiHeadAttention
+        <num_heads = 2, output_qk = 1, past_present_share_buffer = 1> (x, x, x, "", "", past, past, "int32([2])") }
+""".replace("= ms.", "= com.microsoft.")
+
+
+@pytest.mark.parametrize(("model", "options"), table(SCORES))
+def test_attention_scores(model, options):
+    # onnxruntime cannot infer their type.
+    model.graph.output[-1].type.tensor_type.elem_type = TensorProto.FLOAT
     check_shapes(model, **options)

@@ -71,7 +71,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"LSTM", {3, 8, 3}, {like(0)}, infer_recurrent},
     {"Attention", {3, 7, 4}, {like(0), like(0), like(2), like(0)}, infer_attention},
     {"LinearAttention", {3, 6, 3}, {like(0)}, infer_linear_attention},
-    {"RotaryEmbedding", {3, 4}, {like(0)}, infer_same_shape},
+    {"RotaryEmbedding", {3, 4}, {like(0)}, infer_rotary_embedding},
 });
 
 constexpr auto kPreviewOperators = std::to_array<Operator>({

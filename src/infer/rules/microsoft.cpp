@@ -24,6 +24,31 @@ void infer_nhwc_conv(Op& op) {
   in_layout(op, true, [&](Shape x) { return conv_shape(op, x, channels_first(op.shape(1, 3))); });
 }
 
+// As ConvTranspose, with the pads in input 2.
+void infer_conv_transpose_with_dynamic_pads(Op& op) {
+  const Shape x = op.shape(0, 3);
+  const Shape weights = op.shape(1, x.size(), x.size());
+  const std::size_t axes = x.size() - 2;
+  Dims shape = concatenate({Dims{x[0], weights[1] * op.positive("group", 1)}, Dims(axes, Dim::unknown())});
+  op.set(0, shape);
+  // The schema does not say whether these pads or the automatic ones count.
+  if (op.word("auto_pad", "NOTSET") != "NOTSET") op.give_up(Reason::RuntimesDiffer);
+  const Dims pads = op.elements(2);
+  if (pads.size() != 2 * axes) op.cannot_run(text("it has {} pads, but the input needs {}", pads.size(), 2 * axes));
+  for (std::size_t i = 0; i < axes; ++i) {
+    const auto entry = [&](std::string_view name, std::int64_t fallback) -> Dim {
+      const auto given = op.integers(name);
+      if (!given.empty() && given.size() != axes) op.malformed(text("'{}' does not match its input", name));
+      return given.empty() ? fallback : given[i];
+    };
+    const Dim reach = (weights[i + 2] - 1) * entry("dilations", 1) + 1;
+    const Dim padded = (x[i + 2] - 1) * entry("strides", 1) + reach + entry("output_padding", 0);
+    shape[i + 2] = padded - pads[i] - pads[i + axes];
+    op.require(at_least(shape[i + 2], 0), "axis {} would have size {}", i + 2, shape[i + 2]);
+  }
+  op.set(0, shape);
+}
+
 void infer_qlinear_pool(Op& op) {
   in_layout(op, op.flag("channels_last") || op.node.op_type == "NhwcMaxPool",
             [&](Shape x) { return pool_shape(op, x); });
@@ -65,6 +90,26 @@ void infer_packed_matmul(Op& op) {
   op.set(0, matmul_shape(op, op.shape(0, 1), Dims{op.positive("K"), op.positive("N")}));
 }
 
+// The weights are a blob of bytes, and input 2 is their shape.
+void infer_blob_matmul(Op& op) {
+  const Dims weights = op.elements(2);
+  if (weights.size() != 2) op.cannot_run(text("its weights have rank {}, not 2", weights.size()));
+  op.require(at_least(weights[1], 0), "its weights have {} columns", weights[1]);
+  op.set(0, matmul_shape(op, op.shape(0, 1), weights));
+}
+
+// A sparse graph input has no shape here, so then only the columns are known.
+void infer_sparse_matmul(Op& op) {
+  op.output(0).dtype = op.input(1).dtype;
+  const Dim rows = op.input(0).ranked ? op.dims<2>(0)[op.flag("transA") ? 1 : 0] : op.unknown(Reason::NoDeclaredShape);
+  op.set(0, {rows, op.dims<2>(1)[op.flag("transB") ? 0 : 1]});
+}
+
+void infer_gather_packed(Op& op) {
+  op.output(0).dtype = dtype_attribute(op, "output_dtype").value_or(BFloat16);
+  op.set(0, concatenate({op.shape(1), Dims{op.positive("K")}}));
+}
+
 // A uint8 table packs several elements into each byte of its last axis.
 void infer_gather_block_quantized(Op& op) {
   Dims data(op.shape(0, 1));
@@ -96,8 +141,34 @@ void infer_embed_layer_normalization(Op& op) {
   op.set(2, op.output(0).shape);
 }
 
-// Its weights are transposed: [directions, input or hidden, 4 * hidden].
-void infer_dynamic_quantize_lstm(Op& op) { set_recurrent_outputs(op, op.dims<3>(1)[0], op.dims<3>(2)[1]); }
+// The streams are [..., branches, hidden], or [..., branches * hidden]. The branches are summed.
+void infer_hyper_connection_pre_mix(Op& op) {
+  if (op.integer("num_branches", 0) == 0) {
+    const Shape streams = op.shape(0, 2);
+    return op.set(0, concatenate({streams.first(streams.size() - 2), streams.last(1)}));
+  }
+  Dims shape(op.shape(0, 1));
+  shape.back() = floor_div(shape.back(), op.positive("num_branches"));
+  op.set(0, shape);
+}
+
+// Each output has a score for each token and expert.
+void infer_group_router(Op& op) {
+  const Shape x = op.shape(0, 2);
+  const Dims scores{product(x.first(x.size() - 1)), op.has(2) ? op.dims<2>(2)[0] : x.back()};
+  for (std::size_t i = 0; i < op.output_count(); ++i) op.set(i, scores);
+}
+
+void infer_unfold(Op& op) {
+  Dims shape(op.shape(0, 1));
+  const Dim window = op.integer("size");
+  Dim& size = shape[op.axis(op.integer("dim", -1), shape.size())];
+  op.require(at_least(window, 0), "its window is {}", window);
+  op.require(at_most(window, size), "a window of {} does not fit an axis of {}", window, size);
+  size = floor_div(size - window, op.positive("step", 1)) + 1;
+  shape.push_back(window);
+  op.set(0, shape);
+}
 
 void infer_bias_split_gelu(Op& op) {
   Dims shape(op.shape(0, 1));
@@ -112,13 +183,6 @@ void infer_expand_dims(Op& op) {
 }
 
 void infer_cdist(Op& op) { op.set(0, {op.dims<2>(0)[0], op.dims<2>(1)[0]}); }
-
-void infer_tokenizer(Op& op) { op.set(0, concatenate({op.shape(0), Dims{op.value_dependent(0, Dim::unknown())}})); }
-
-void infer_murmur_hash(Op& op) {
-  op.output(0).dtype = op.flag("positive", true) ? Uint32 : Int32;
-  infer_same_shape(op);
-}
 
 void infer_unique(Op& op) {
   const Dim length = op.dims<1>(0)[0];
@@ -162,12 +226,16 @@ void infer_blocked_upsample(Op& op) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"BiasAdd BiasGelu BiasSoftmax BranchwiseRMSNorm FastGelu GatedAdd GatedRMSNorm Gelu GroupNorm Inverse "
-     "MRotaryEmbedding MoE "
-     "QLinearLeakyRelu QLinearSigmoid QLinearSoftmax QMoE QuickGelu RotaryEmbedding ScaledSiLU Trilu",
+    {"BiasAdd BiasGelu BiasSoftmax BranchwiseRMSNorm FastGelu GatedAdd GatedRMSNorm Gelu GroupNorm "
+     "HyperConnectionPostMix Inverse MoE QLinearLeakyRelu QLinearSigmoid QLinearSoftmax QMoE QuickGelu SampleOp "
+     "ScaledSiLU Trilu",
      {1, kMany},
      {like(0)},
      infer_same_shape},
+    {"MRotaryEmbedding RotaryEmbedding", {4, 4}, {like(0)}, infer_microsoft_rotary_embedding},
+    {"EngramGate", {5, 6, 2}, {like(0)}, infer_same_shape},
+    {"HyperConnectionPreMix", {2, 2}, {like(0)}, infer_hyper_connection_pre_mix},
+    {"MoEGroupRouter", {2, 3, 3}, {like(0), Float}, infer_group_router},
     {"SkipGroupNorm", {4, 5, 2}, {like(0)}, infer_same_shape},
     {"BiasDropout", {2, 5, 2}, {like(0), Bool}, infer_same_shape},
     {"BiasSplitGelu", {2, 2}, {like(0)}, infer_bias_split_gelu},
@@ -179,6 +247,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"QEmbedLayerNormalization", {18, 18, 2}, {Float, Int32}, infer_embed_layer_normalization},
     {"FusedConv", {2, 4}, {like(0)}, infer_conv},
     {"NhwcConv NhwcFusedConv", {2, 4}, {like(0)}, infer_nhwc_conv},
+    {"ConvTransposeWithDynamicPads", {2, 4}, {like(0)}, infer_conv_transpose_with_dynamic_pads},
     {"FusedGemm", {2, 3}, {like(0)}, infer_fused_gemm},
     {"DynamicQuantizeMatMul FusedMatMul FusedMatMulActivation GemmFastGelu TransposeMatMul",
      {2, 5},
@@ -187,6 +256,9 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"MatMulIntegerToFloat", {4, 7}, {like(2)}, infer_fused_matmul},
     {"MatMulInteger16", {2, 2}, {Int32}, infer_fused_matmul},
     {"MatMulBnb4 MatMulNBits", {3, 6}, {like(0)}, infer_packed_matmul},
+    {"MatMulFpQ4", {3, 3}, {like(0)}, infer_blob_matmul},
+    {"SparseToDenseMatMul", {2, 2}, {kByRule}, infer_sparse_matmul},
+    {"GatherPacked", {2, 2}, {kByRule}, infer_gather_packed},
     {"GatherBlockQuantized", {3, 4}, {like(2)}, infer_gather_block_quantized},
     {"QuantizeLinear", {2, 3}, {kByRule}, infer_quantize},
     {"DequantizeLinear", {2, 3}, {kByRule}, infer_dequantize},
@@ -197,17 +269,15 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"NhwcMaxPool QLinearAveragePool", {1, 5}, {like(0)}, infer_qlinear_pool},
     {"QLinearGlobalAveragePool", {5, 5}, {like(0)}, infer_qlinear_global_pool},
     {"QGemm", {6, 9}, {kByRule}, infer_qgemm},
-    {"DynamicQuantizeLSTM", {12, 12, 3}, {like(0)}, infer_dynamic_quantize_lstm},
     {"MaxpoolWithMask", {2, 2}, {like(0)}, infer_pool},
     {"CDist", {2, 2}, {like(0)}, infer_cdist},
     {"CropAndResize", {4, 4}, {like(0)}, infer_crop_and_resize},
     {"ExpandDims", {2, 2}, {like(0)}, infer_expand_dims},
     {"GatherND", {2, 2}, {like(0)}, infer_gather_nd},
     {"GridSample", {2, 2}, {like(0)}, infer_grid_sample},
-    {"MurmurHash3", {}, {kByRule}, infer_murmur_hash},
     {"Pad", {2, 3}, {like(0)}, infer_pad},
     {"Range", {2, 3}, {kByRule}, infer_range},
-    {"Tokenizer", {}, {String}, infer_tokenizer},
+    {"UnfoldTensor", {}, {like(0)}, infer_unfold},
     {"Unique", {1, 1, 3}, {like(0), Int64}, infer_unique},
 });
 

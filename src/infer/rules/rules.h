@@ -28,7 +28,13 @@ Operators preview_operators();
 Operators training_operators();
 Operators microsoft_operators();
 Operators microsoft_attention_operators();
+Operators microsoft_packed_operators();
+Operators microsoft_recurrent_operators();
+Operators microsoft_text_operators();
+Operators microsoft_search_operators();
 Operators blocked_layout_operators();
+Operators experimental_operators();
+Operators tensorrt_operators();
 
 /// Every output has the shape of input 0.
 void infer_same_shape(Op& op);
@@ -49,12 +55,18 @@ void infer_quantize(Op& op);
 void infer_dequantize(Op& op);
 void infer_linear_attention(Op& op);
 void infer_causal_conv(Op& op);
+void infer_rotary_embedding(Op& op);
+void infer_microsoft_rotary_embedding(Op& op);
 
 Dims matmul_shape(Op& op, Shape a, Shape b);
 Dims gemm_shape(Op& op, std::size_t a, std::size_t b, std::size_t bias);
 /// Shapes are channels first.
 Dims conv_shape(Op& op, Shape x, Shape weights);
 Dims pool_shape(Op& op, Shape x);
+/// How many requests are packed along one axis, by input `offsets`, which holds where each starts and the last ends.
+Dim packed_batch_size(Op& op, std::size_t offsets);
+/// How many steps of its state a node records for speculative decoding.
+Dim state_update_capacity(const Op& op);
 Dims concat_shape(Op& op, std::span<const Shape> parts, std::size_t axis);
 /// `hidden` is the size of the state.
 void set_recurrent_outputs(Op& op, Dim directions, Dim hidden);

@@ -36,6 +36,19 @@ void tie_assumptions(Model& model, Options& options) {
   options.assume.clear();
 }
 
+// Folding can cut a node off from the input whose override made its stored shape stale, so that shape goes first.
+void forget_stale_shapes(Model& model, const Options& options) {
+  if (options.input_shapes.empty()) return;
+  const Inference inputs(model, *model.main, options, Inference::kInputsOnly);
+  for (ValueId id = 0; id < model.value_count(); ++id) {
+    Value& value = model[id];
+    if (value.producer == nullptr || value.declared == nullptr || !inputs.interface.is_stale(id)) continue;
+    Declaration shapeless = *value.declared;
+    shapeless.type.shape.reset();
+    value.declared = model.arena.make(shapeless);
+  }
+}
+
 template <class From>
 onnx::Source open_source(const From& from, const Progress& progress) {
   const Override<const Progress*> watching(current_progress, &progress);
@@ -53,6 +66,7 @@ struct Analysis::State {
     data_files = onnx::DataFiles(source, model);
     if (options.snapshot && std::is_same_v<From, std::filesystem::path>) source.snapshot(weights_of(model));
     if (choices != nullptr) {
+      forget_stale_shapes(model, options);
       tie_assumptions(model, options);
       outcome = rewrite::simplify(model, options, *choices, [&](std::string_view bytes) { source.release(bytes); });
     }

@@ -1,5 +1,6 @@
 #include "onnx/write.h"
 
+#include "support/progress.h"
 #include "support/text.h"
 
 namespace slicewise::onnx {
@@ -156,6 +157,7 @@ class Writer {
     }
     for_each_value(model_, graph, [&](ValueId id) {
       const Value& value = model_[id];
+      if (id % kValuesPerReport == 0) report_progress("encoding", id, model_.value_count());
       // Names lie all over the source; values near each other are written in turn.
       __builtin_prefetch(model_[std::min<ValueId>(id + 8, model_.value_count() - 1)].name.data());
       const bool has_type = value.declared != nullptr || (annotation(id) != nullptr && value.initializer == nullptr);
@@ -181,6 +183,7 @@ class Writer {
 
   using Encoding = std::pair<std::string_view, std::string_view>;
   static constexpr std::size_t kRememberedEncodings = 8;
+  static constexpr ValueId kValuesPerReport = 4096;
   static constexpr std::size_t kLargestMessage = INT32_MAX;
   // Each tensor repeats its dims' text, so a small file could otherwise ask for gigabytes.
   static constexpr std::size_t kMostTypeBytes = 128 << 20;

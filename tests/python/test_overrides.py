@@ -133,6 +133,18 @@ def test_stored_shapes_go_when_an_override_makes_them_stale(shape, expected):
     assert sw.analyze(inferred)["a"].dtype == "float32"
 
 
+def test_a_stale_shape_does_not_return_when_its_input_is_folded():
+    model = oracle.parse("g (float[2] x) => (y) <float[2] a> { s = Shape (x)  a = acme.Fill (s)  y = Relu (a) }")
+    simple = sw.simplify(model, input_shapes="x:5")
+    assert "Shape" not in [node.op_type for node in simple.graph.node]
+    assert shapes(simple)["a"] is None
+
+
+def test_a_slice_query_takes_a_pasted_shape():
+    done = run("slice", "1:", "--shape", "\uff13\u00d7n", "--assume", "n \u2265 1 && n < 1_000", text=True)
+    assert "[3, n] -> [2, n]" in done.stdout
+
+
 @pytest.mark.parametrize("job", [sw.infer, sw.simplify])
 @pytest.mark.parametrize(
     ("nodes", "stated", "expected"),

@@ -48,7 +48,10 @@ Dim with_sizes(const SymbolicDim& self, nb::handle mapping, const nb::kwargs& na
     if (atom.kind != Kind::Symbol) return std::nullopt;
     const SymbolInfo& symbol = shared_symbols().context().info(atom);
     if (!sizes.contains(symbol.name)) return atom.self;
-    const Dim value = nb::cast<Dim>(sizes[symbol.name.c_str()]);
+    const nb::object given = sizes[symbol.name.c_str()];
+    const auto dim = to_dim(given, Names::Sizes);
+    if (!dim) throw nb::type_error(text("{} is {}, which is no integer", symbol.name, nb::repr(given).c_str()).c_str());
+    const Dim value = *dim;
     if (value.is_constant() && !symbol.declared.contains(value.offset())) {
       fail("{} is {}, but must be from {} to {}", symbol.name, value, symbol.declared.low, symbol.declared.high);
     }

@@ -7,8 +7,17 @@ namespace {
 
 [[noreturn]] void refuse(PyObject* value) {
   throw nb::type_error(
-      text("an advanced index ({}) is not a slice; a key holds integers, slices, ... and None", Py_TYPE(value)->tp_name)
+      text("a key holds integers, slices, ... and None, not an advanced index or a float such as this {}",
+           Py_TYPE(value)->tp_name)
           .c_str());
+}
+
+// A bool, and a tensor of one element, convert to an int but index in another way.
+bool is_advanced_index(nb::handle value) {
+  if (PyBool_Check(value.ptr())) return true;
+  if (!nb::hasattr(value, "ndim")) return false;
+  if (nb::cast<int>(value.attr("ndim")) != 0) return true;
+  return dtype_of(value).find("bool") != std::string::npos;
 }
 
 Dim read_other_bound(PyObject* value) {
@@ -36,17 +45,19 @@ void read_item(PyObject* value, SliceItem& item) {
     item.kind = SliceItem::Kind::Index;
     item.start = read_bound(value);
   } else {
-    // A bool, and a tensor of one element, convert to an int but index in another way.
-    const bool is_array = nb::hasattr(value, "ndim") &&
-                          (nb::cast<int>(nb::handle(value).attr("ndim")) != 0 ||
-                           std::string_view(nb::str(nb::handle(value).attr("dtype")).c_str()).ends_with("bool"));
     item.kind = SliceItem::Kind::Index;
-    if (!PyBool_Check(value) && !is_array) item.start = to_dim(value, Names::Integers);
+    if (!is_advanced_index(value)) item.start = to_dim(value, Names::Integers);
     if (!item.start) refuse(value);
   }
 }
 
 }  // namespace
+
+std::string dtype_of(nb::handle array) {
+  const nb::object dtype = nb::getattr(array, "dtype", nb::none());
+  // Only from a handle does nb::str convert; from an attribute it merely casts.
+  return nb::str(nb::handle(dtype)).c_str();
+}
 
 void read_key(nb::handle key, Items& items) {
   // A copy of this costs less than clearing a new item.

@@ -16,10 +16,17 @@ def raw(array):
     return array.view(f"V{array.itemsize}")
 
 
+def write_fields(target, values):
+    for name in target.dtype.names or ():
+        write_fields(target[name], np.broadcast_to(values, np.broadcast_shapes(values.shape, target.shape))[name])
+    if target.dtype.names is None:
+        raw(target)[...] = raw(values)
+
+
 def expect_write(memory, target, values, write):
     """`write` changes the memory exactly as NumPy's assignment does, between the elements too."""
     before = memory.copy()
-    raw(target)[...] = raw(values).copy()
+    write_fields(target, raw(values).copy().view(values.dtype))
     expected, memory[:] = memory.copy(), before
     write()
     assert memory.tobytes() == expected.tobytes()
@@ -83,6 +90,51 @@ def test_a_shift_within_one_array():
     assert np.array_equal(x, [0, *range(999)])
     sw.copy(x, np.s_[::-1], out=x)
     assert np.array_equal(x, [*range(998, -1, -1), 0])
+
+
+INTEGERS = [np.int8(1), np.int32(-1), np.int64(1), np.uint8(1), np.uint64(1), np.array(1), np.array(-2, np.int16)]
+
+
+@pytest.mark.parametrize("i", INTEGERS, ids=repr)
+def test_numpy_integers_index_as_in_numpy(i):
+    for key in [i, np.s_[:, i], np.s_[i:], np.s_[:i, ::i], np.s_[i, ..., None, i]]:
+        x, expected = np.arange(12).reshape(3, 4), np.arange(12).reshape(3, 4)
+        assert np.array_equal(sw.copy(x, key), x[key])
+        assert sw.Slice(key).shape(np.array(x.shape)) == x[key].shape
+        sw.assign(x, key, np.int8(-5))
+        expected[key] = -5
+        assert np.array_equal(x, expected)
+
+
+@pytest.mark.parametrize(
+    "i", [np.True_, np.array(False), np.float32(1), np.array(1.0), np.datetime64(1, "s")], ids=repr
+)
+def test_other_numpy_scalars_are_refused(i):
+    for key in [i, np.s_[:, i], np.s_[i:]]:
+        with pytest.raises(TypeError, match="integers"):
+            sw.copy(np.ones((2, 2)), key)
+
+
+@pytest.mark.parametrize("fields", [["a", "c"], ["c", "a"], ["b"], ["a", "b"]])
+def test_hidden_fields_are_left_alone(fields):
+    def records():
+        return np.arange(24, dtype=np.int32).view([("a", "i4"), ("b", "i4", 2), ("c", "i4")])
+
+    expected = records()
+    for name in fields:
+        expected[name] = records()[name][::-1]
+    assigned, copied = records(), records()
+    sw.assign(assigned[fields], ..., assigned[fields][::-1])
+    sw.copy(records()[fields], np.s_[::-1], out=copied[fields])
+    assert assigned.tobytes() == copied.tobytes() == expected.tobytes()
+
+
+def test_hidden_fields_inside_a_nested_record():
+    inner = np.dtype({"names": ["low"], "formats": ["u1"], "itemsize": 2})
+    memory = np.full(8, 7, np.uint8)
+    x = memory.view([("pair", inner, 2)])
+    sw.assign(x, 1, np.zeros((), x.dtype))
+    assert memory.tolist() == [7, 7, 7, 7, 0, 7, 0, 7]
 
 
 def read_only(array):

@@ -22,12 +22,31 @@ template <class... Args>
   throw nb::type_error(text(pattern, std::forward<Args>(arguments)...).c_str());
 }
 
-std::string dtype_of(nb::handle array) { return nb::str(nb::getattr(array, "dtype", nb::none())).c_str(); }
-
 void move(const void* from, const Layout& from_layout, void* to, const Layout& to_layout) {
   std::optional<nb::gil_scoped_release> unlocked;
   if (to_layout.bytes() >= kUnlockedBytes) unlocked.emplace();
   copy(from, from_layout, to, to_layout);
+}
+
+// Whether some bytes of a record belong to no field. In a view such as x[["a", "c"]], they are the other fields.
+bool has_gaps(nb::handle dtype) {
+  const nb::object record = dtype.attr("base");
+  const nb::object fields = record.attr("fields");
+  if (fields.is_none()) return false;
+  std::vector<std::pair<std::int64_t, std::int64_t>> spans;
+  for (const nb::handle field : fields.attr("values")()) {
+    const nb::object type = field[0];
+    if (has_gaps(type)) return true;
+    const auto offset = nb::cast<std::int64_t>(field[1]);
+    spans.emplace_back(offset, offset + nb::cast<std::int64_t>(type.attr("itemsize")));
+  }
+  std::ranges::sort(spans);
+  std::int64_t covered = 0;
+  for (const auto& [begin, end] : spans) {
+    if (begin > covered) return true;
+    covered = std::max(covered, end);
+  }
+  return covered < nb::cast<std::int64_t>(record.attr("itemsize"));
 }
 
 // A NumPy array, through its own C interface, which knows every dtype and costs least.
@@ -67,6 +86,17 @@ class NumpyArray {
     return result;
   }
 
+  /// Sets the part `to` of this array from the part `from` of `source`.
+  void write(const Layout& to, const NumpyArray& source, const Layout& from) const {
+    PyArray_Descr* const dtype = PyArray_DESCR(array_);
+    if (!PyDataType_HASFIELDS(dtype) || !has_gaps(reinterpret_cast<PyObject*>(dtype))) {
+      move(source.data(), from, data(), to);
+      return;
+    }
+    // Through a copy, since writing one field may change what an overlapping source holds for the next.
+    write_fields(part(to), source.part(from).attr("copy")());
+  }
+
   /// `values` in this dtype, converted as an assignment would.
   nb::object converted(nb::handle values) const {
     if (PyArray_Check(values.ptr()) && has_dtype_of(NumpyArray(values, "values"))) return nb::borrow(values);
@@ -78,6 +108,31 @@ class NumpyArray {
 
  private:
   explicit NumpyArray(nb::handle object) : object_(object), array_(reinterpret_cast<PyArrayObject*>(object.ptr())) {}
+
+  // A plain array that borrows this one's memory.
+  nb::object part(const Layout& view) const {
+    std::array<npy_intp, Layout::kMaxRank> shape;
+    std::array<npy_intp, Layout::kMaxRank> strides;
+    std::ranges::transform(view.axes(), shape.begin(), &Layout::Axis::size);
+    std::ranges::transform(view.axes(), strides.begin(), &Layout::Axis::stride);
+    Py_INCREF(PyArray_DESCR(array_));
+    auto result = nb::steal(PyArray_NewFromDescr(
+        &PyArray_Type, PyArray_DESCR(array_), static_cast<int>(view.axes().size()), shape.data(), strides.data(),
+        PyArray_BYTES(array_) + view.offset(), PyArray_FLAGS(array_) & NPY_ARRAY_WRITEABLE, nullptr));
+    if (!result.is_valid()) throw nb::python_error();
+    return result;
+  }
+
+  static void write_fields(const nb::object& target, const nb::object& source) {
+    const nb::object names = target.attr("dtype").attr("names");
+    if (names.is_none()) {
+      const NumpyArray from(source);
+      const NumpyArray to(target);
+      move(from.data(), from.layout(), to.data(), to.layout());
+      return;
+    }
+    for (const nb::handle name : names) write_fields(target[name], source[name]);
+  }
 
   nb::handle object_;
   PyArrayObject* array_;
@@ -120,8 +175,10 @@ class DlpackArray {
   nb::object copied(const Layout& view) const {
     SmallVector<std::size_t> shape;
     nb::list sizes;
-    for (const Layout::Axis& axis : view.axes())
-      shape.push_back(static_cast<std::size_t>(axis.size)), sizes.append(axis.size);
+    for (const Layout::Axis& axis : view.axes()) {
+      shape.push_back(static_cast<std::size_t>(axis.size));
+      sizes.append(axis.size);
+    }
     if (nb::hasattr(object_, "new_empty")) {
       nb::object result = object_.attr("new_empty")(sizes);
       move(data(), view, DlpackArray(result, "the result").data(), view.packed());
@@ -133,6 +190,21 @@ class DlpackArray {
     move(data(), view, buffer, view.packed());
     return library().attr("from_dlpack")(nb::ndarray<nb::array_api>(buffer, shape.size(), shape.data(), owner, nullptr,
                                                                     array_.dtype(), nb::device::cpu::value));
+  }
+
+  void write(const Layout& to, const DlpackArray& source, const Layout& from) const {
+    if (!nb::hasattr(object_, "is_inference")) {
+      move(source.data(), from, data(), to);
+      // Paddle's count of in-place changes.
+      if (nb::hasattr(object_, "_bump_inplace_version")) object_.attr("_bump_inplace_version")();
+      return;
+    }
+    const nb::module_ autograd = nb::module_::import_("torch.autograd");
+    const nb::object tangent = autograd.attr("forward_ad").attr("unpack_dual")(object_).attr("tangent");
+    if (!tangent.is_none()) refuse_type("the target is a dual tensor, whose tangent a copy of bytes would leave stale");
+    move(source.data(), from, data(), to);
+    // By this count a backward pass sees that values it saved have changed. Inference tensors have none.
+    if (!nb::cast<bool>(object_.attr("is_inference")())) autograd.attr("graph").attr("increment_version")(object_);
   }
 
   nb::object converted(nb::handle values) const {
@@ -173,7 +245,7 @@ nb::object copy_as(nb::handle x, nb::handle key, nb::handle out) {
   if (!std::ranges::equal(layout.axes(), view.axes(), {}, &Layout::Axis::size, &Layout::Axis::size)) {
     fail("out has shape ({}), but the slice has shape ({})", join(layout.shape()), join(view.shape()));
   }
-  move(source.data(), view, target.data(), layout);
+  target.write(layout, source, view);
   return nb::borrow(out);
 }
 
@@ -184,7 +256,7 @@ void assign_as(nb::handle x, nb::handle key, nb::handle values) {
   const nb::object typed = target.converted(values);
   const Layout view = view_of(target, key);
   const Array source(typed, "values");
-  move(source.data(), source.layout().broadcast_to(view), target.data(), view);
+  target.write(view, source, source.layout().broadcast_to(view));
 }
 
 }  // namespace
@@ -206,7 +278,8 @@ NB_MODULE(_copy, module) {
   module.def(
       "assign",
       [](nb::handle x, nb::handle key, nb::handle values) {
-        PyArray_Check(x.ptr()) ? assign_as<NumpyArray>(x, key, values) : assign_as<DlpackArray>(x, key, values);
+        if (PyArray_Check(x.ptr())) return assign_as<NumpyArray>(x, key, values);
+        return assign_as<DlpackArray>(x, key, values);
       },
       "x"_a, "key"_a.none(), "values"_a.none(), "x[key] = values, which broadcast and may overlap x.");
   module.def("set_num_threads", slicewise::set_num_threads, "count"_a,

@@ -1,10 +1,11 @@
-"""What `analyze` returns."""
+"""What `analyze` and `check` return."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
 from . import _core
+from ._options import to_integer
 
 
 class Requirement(str):
@@ -75,10 +76,30 @@ class Facts(Mapping[str, _core.TensorFacts]):
 
     def nearest_sizes(self, sizes: Mapping[str, int] | None = None, **named: int) -> list[dict[str, int]]:
         """Sizes near these that meet the requirements, nearest first."""
-        return self._analysis.nearest_sizes({**(sizes or {}), **named})
+        given = {**(sizes or {}), **named}
+        return self._analysis.nearest_sizes({name: to_integer(size) for name, size in given.items()})
 
     def show(self, pattern: str = "") -> Text:
         return Text(self._analysis.show(pattern))
 
     def json(self) -> str:
         return self._analysis.json()
+
+
+class CheckReport:
+    """What `check` found. It is true if there is no fault, and nothing is undecided."""
+
+    def __init__(self, report: _core.CheckReport) -> None:
+        self._report = report
+        self.faults = report.faults
+        self.undecided = report.undecided
+        self.requirements = _requirements(report.requirements)
+
+    def __bool__(self) -> bool:
+        return self._report.ok()
+
+    def __repr__(self) -> str:
+        return self._report.summary().strip()
+
+    def json(self) -> str:
+        return self._report.json()

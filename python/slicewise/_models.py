@@ -5,75 +5,21 @@ from __future__ import annotations
 import os
 
 from . import _core
+from ._options import to_options, to_texts
 
 # Importing typing would double the time that `import slicewise` takes.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Mapping, Sequence
-    from typing import Any, TypedDict, overload
+    from typing import Any, overload
 
     from onnx import ModelProto
     from typing_extensions import Unpack
 
-    from ._facts import Facts
-    from ._rules import Call
+    from ._facts import CheckReport, Facts
+    from ._options import Overrides, Shapes, Texts
 
     Path = str | os.PathLike[str]
     Source = ModelProto | bytes | bytearray | memoryview | Path
-    Texts = str | Iterable[str]
-    Shapes = Mapping[str, str | Sequence[object]] | Texts
-    Rules = Mapping[str, Callable[[Call], object]] | Texts | os.PathLike[str]
-
-    class Overrides(TypedDict, total=False):
-        input_shapes: Shapes
-        output_shapes: Shapes
-        set: Mapping[str, object] | Texts
-        assume: Texts
-        rules: Rules
-        constant_initializers: bool
-        keep_output_names: bool
-
-
-def _texts(given: Any, pair: str = "") -> list[str]:
-    """One text, several, or a mapping, as the command line would get them."""
-    if hasattr(given, "items"):
-        return [pair.format(name, _shape_text(value)) for name, value in given.items()]
-    return [given] if isinstance(given, str) else list(given or ())
-
-
-def _shape_text(value: Any) -> str:
-    is_list = not isinstance(value, str) and hasattr(value, "__iter__")
-    return f"[{', '.join(map(str, value))}]" if is_list else str(value)
-
-
-def _options(
-    *,
-    input_shapes: Shapes = (),
-    output_shapes: Shapes = (),
-    set: Mapping[str, object] | Texts = (),
-    assume: Texts = (),
-    rules: Rules = (),
-    constant_initializers: bool = False,
-    keep_output_names: bool = False,
-) -> _core.Options:
-    options = _core.Options()
-    options.input_shapes = _texts(input_shapes, "{}:{}")
-    options.output_shapes = _texts(output_shapes, "{}:{}")
-    options.set = _texts(set, "{}={}")
-    options.assume = _texts(assume)
-    if isinstance(rules, os.PathLike):
-        with open(rules, encoding="utf-8") as file:
-            options.rules = [file.read()]
-    elif hasattr(rules, "items"):
-        from ._rules import adapt
-
-        for name, rule in rules.items():
-            options.add_operator(name, adapt(rule))
-    else:
-        options.rules = _texts(rules)
-    options.constant_initializers = constant_initializers
-    options.keep_output_names = keep_output_names
-    return options
 
 
 def _source(model: Source) -> Any:
@@ -112,7 +58,7 @@ def infer(model: Source, output: Path | None = None, **overrides: Unpack[Overrid
 
     A ModelProto gives a ModelProto; bytes or a path give bytes. With `output`, the model is written there instead.
     """
-    return _deliver(_core.analyze(_source(model), _options(**overrides)), model, output)
+    return _deliver(_core.analyze(_source(model), to_options(infer, overrides)), model, output)
 
 
 if TYPE_CHECKING:
@@ -139,7 +85,8 @@ def simplify(
     `skip` names rewrites to leave out, and `lower` the forms that a strict converter needs. A node that cannot be
     lowered is named in a warning.
     """
-    analysis = _core.simplify(_source(model), _options(**overrides), _core.SimplifyOptions(_texts(skip), _texts(lower)))
+    choices = _core.SimplifyOptions(to_texts(skip), to_texts(lower))
+    analysis = _core.simplify(_source(model), to_options(simplify, overrides), choices)
     if lower:
         import json
         import warnings
@@ -153,7 +100,7 @@ def analyze(model: Source, **overrides: Unpack[Overrides]) -> Facts:
     """Shapes and values by tensor name, the model's requirements, and explanations."""
     from ._facts import Facts
 
-    return Facts(_core.analyze(_source(model), _options(**overrides)))
+    return Facts(_core.analyze(_source(model), to_options(analyze, overrides)))
 
 
 def check(
@@ -163,10 +110,12 @@ def check(
     opt_shapes: Shapes = (),
     max_shapes: Shapes = (),
     **overrides: Unpack[Overrides],
-) -> _core.CheckReport:
+) -> CheckReport:
     """Whether the model can run at the sizes in `set` and `input_shapes`, or throughout a TensorRT profile.
 
     It also finds stored shapes that are false, and nodes on which runtimes differ.
     """
-    profile = _core.Profile(*(_texts(shapes, "{}:{}") for shapes in (min_shapes, opt_shapes, max_shapes)))
-    return _core.check(_source(model), _options(**overrides), profile)
+    from ._facts import CheckReport
+
+    profile = _core.Profile(*(to_texts(shapes, "{}:{}") for shapes in (min_shapes, opt_shapes, max_shapes)))
+    return CheckReport(_core.check(_source(model), to_options(check, overrides), profile))

@@ -32,8 +32,12 @@ class Call:
         self.conditions.append(condition)
 
 
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+
+
 def _is_shape(value: Any) -> bool:
-    return value is None or (isinstance(value, list | tuple) and not any(isinstance(d, list | tuple) for d in value))
+    return value is None or (_is_list(value) and not any(map(_is_list, value)))
 
 
 def _outputs(answer: Any) -> list[tuple[str, Any]]:

@@ -19,7 +19,7 @@ namespace {
 using namespace nb::literals;
 using Path = std::filesystem::path;
 
-// Lets Ctrl-C through while the GIL is released, and shows progress on a terminal.
+// Lets Ctrl-C through while the GIL is released.
 Options interruptible(Options options) {
   using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::milliseconds kInterval(50);
@@ -77,9 +77,12 @@ void bind_options(nb::module_& module) {
       .def_rw("output_shapes", &Options::output_shapes)
       .def_rw("set", &Options::set)
       .def_rw("assume", &Options::assume)
-      .def_rw("rules", &Options::rules)
+      .def_rw("non_empty", &Options::non_empty)
+      .def_rw("may_be_empty", &Options::may_be_empty)
       .def_rw("constant_initializers", &Options::constant_initializers)
       .def_rw("keep_output_names", &Options::keep_output_names)
+      .def("add_rules",
+           [](Options& self, const nb::bytes& rules) { self.rules.emplace_back(rules.c_str(), rules.size()); })
       .def(
           "add_operator",
           [](Options& self, const std::string& name, nb::callable rule) {
@@ -121,11 +124,13 @@ void bind_results(nb::module_& module) {
       .def_ro("sizes", &Fault::sizes)
       .def_ro("nearest", &Fault::nearest)
       .def("__repr__", [](const Fault& self) { return text("<Fault {}: {}>", self.kind, self.message); });
-  nb::class_<CheckReport>(module, "CheckReport", "What `check` found. It is true if there is no fault.")
+  nb::class_<CheckReport>(module, "CheckReport")
+      .def_ro("requirements", &CheckReport::requirements)
       .def_ro("faults", &CheckReport::faults)
       .def("json", &CheckReport::json)
-      .def("__bool__", [](const CheckReport& self) { return self.faults.empty(); })
-      .def("__repr__", [](const CheckReport& self) { return std::string(trim(self.summary())); });
+      .def_ro("undecided", &CheckReport::undecided)
+      .def("ok", &CheckReport::ok)
+      .def("summary", &CheckReport::summary);
 }
 
 }  // namespace

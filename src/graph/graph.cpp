@@ -3,9 +3,8 @@
 #include "support/text.h"
 
 namespace slicewise {
-namespace {
 
-void mark_live(const Model& model, const Graph& graph, std::vector<bool>& live) {
+void mark_live_nodes(const Model& model, const Graph& graph, std::vector<bool>& live) {
   const auto need = [&](ValueId id) {
     if (const Node* producer = model[id].producer) live[producer->id] = true;
   };
@@ -17,12 +16,10 @@ void mark_live(const Model& model, const Graph& graph, std::vector<bool>& live) 
     });
   }
   for (const Node* node : graph.nodes) {
-    for_each_subgraph(*node, [&](const Graph& inner) { mark_live(model, inner, live); });
-    if (node->callee != nullptr) mark_live(model, *node->callee, live);
+    for_each_subgraph(*node, [&](const Graph& inner) { mark_live_nodes(model, inner, live); });
+    if (node->callee != nullptr) mark_live_nodes(model, *node->callee, live);
   }
 }
-
-}  // namespace
 
 std::string Node::operator_name() const {
   return printable(domain.empty() ? std::string(op_type) : text("{}.{}", domain, op_type));
@@ -91,7 +88,7 @@ void sort_nodes(const Model& model, Graph& graph) {
 
 std::vector<bool> find_live_nodes(const Model& model, const Graph& graph) {
   std::vector<bool> live(model.node_count());
-  mark_live(model, graph, live);
+  mark_live_nodes(model, graph, live);
   return live;
 }
 

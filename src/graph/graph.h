@@ -121,6 +121,8 @@ struct Graph {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<ValueId> initializers;
+  /// Initializers that a subgraph lists after its inputs, as IR version 3 demands. Its node gives them no value.
+  std::vector<Port> listed_initializers;
   std::string_view record;                     ///< Of a function.
   std::vector<std::string_view> other_fields;  ///< Of a graph: its name, and all else that is not modelled here.
   bool annotated = false;                      ///< Its values' annotations replace the declared types.
@@ -167,6 +169,8 @@ class Model {
   std::int64_t ir_version = 0;
   std::vector<std::pair<std::string_view, std::string_view>> metadata;
   std::vector<Literal*> external_literals;
+  /// Names that two initializers of one graph have. The later one counts.
+  std::vector<std::string_view> repeated_initializers;
   std::string_view record;
 
  private:
@@ -220,6 +224,8 @@ void for_each_value(const Model& model, const Graph& graph, const Visit& visit) 
 void sort_nodes(const Model& model, Graph& graph);
 /// For each node id, whether an output of its graph depends on it.
 std::vector<bool> find_live_nodes(const Model& model, const Graph& graph);
+/// Adds one more graph's to these.
+void mark_live_nodes(const Model& model, const Graph& graph, std::vector<bool>& live);
 /// Gives each call of a local function its `callee`. Throws ModelError on recursion.
 void expand_calls(Model& model);
 

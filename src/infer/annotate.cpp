@@ -45,13 +45,27 @@ class Annotator {
   void apply(Veil veil, ValueId id) {
     const ValueType* type = model_[id].annotation;
     if (type == nullptr || !type->shape) return;
-    // As text a size is still exact, but means nothing to a runtime.
+    const auto stored = stored_shape(id);
+    const bool keeps_rank = stored && stored->size() == type->shape->size();
     const auto extents = model_.arena.copy(*type->shape);
-    for (Extent& extent : extents) {
-      if (extent.size >= 0) extent = {-1, model_.arena.copy_text(std::to_string(extent.size))};
+    for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+      const std::int64_t size = extents[axis].size;
+      const bool was_told = keeps_rank && (*stored)[axis].size == size;
+      // As text a size is still exact, but means nothing to a runtime.
+      if (size >= 0 && !was_told) extents[axis] = {-1, model_.arena.copy_text(std::to_string(size))};
     }
     model_[id].annotation = model_.arena.make(ValueType{type->container, type->dtype, type->key, extents});
-    if (veil == Veil::Rank) hide_shape(id);
+    if (veil == Veil::Rank && !keeps_rank) hide_shape(id);
+  }
+
+  // onnx.checker wants a shape on each output, and onnxruntime plans by it.
+  void keep_declared_ranks(const Graph& graph) {
+    for (const auto [id, declared] : graph.outputs) {
+      const ValueType* type = model_[id].annotation;
+      if (!graph.annotated || type == nullptr || type->shape || declared == nullptr || !declared->type.shape) continue;
+      const auto open_dims = model_.arena.allocate<Extent>(declared->type.shape->size());
+      model_[id].annotation = model_.arena.make(ValueType{type->container, type->dtype, type->key, open_dims});
+    }
   }
 
   void annotate_interface(const Graph& graph) {
@@ -63,7 +77,12 @@ class Annotator {
   }
 
  private:
-  // onnx.checker wants a shape on each of the model's outputs.
+  std::optional<std::span<const Extent>> stored_shape(ValueId id) const {
+    const Declaration* declared = model_[id].declared;
+    return declared != nullptr ? declared->type.shape : std::nullopt;
+  }
+
+  // Nothing reads the model's outputs, so their shapes can stay.
   void hide_shape(ValueId id) {
     const ValueType* type = model_[id].annotation;
     if (type == nullptr || std::ranges::count(model_.main->outputs, id, &Port::value) > 0) return;
@@ -157,6 +176,7 @@ void annotate(Inference& inference) {
   annotator.annotate(*model.main);
   for (const auto& [id, veil] : find_veils(inference)) annotator.apply(veil, id);
   annotator.annotate_interface(*model.main);
+  for_each_graph(*model.main, [&](const Graph& graph) { annotator.keep_declared_ranks(graph); });
   std::erase_if(model.metadata, [](const auto& entry) { return entry.first == kAssumptionsKey; });
   if (!inference.interface.assumptions().empty()) {
     model.metadata.emplace_back(kAssumptionsKey, model.arena.copy_text(join(inference.interface.assumptions(), "\n")));

@@ -12,7 +12,7 @@ struct Wording {
   std::string_view advice;
 };
 
-constexpr std::array<Wording, 14> kWordings{{
+constexpr std::array<Wording, 15> kWordings{{
     {},
     {"no-declared-shape", "input {tensor} declares no shape or no type", "state it with --input-shape"},
     {"input-value", "it depends on the values in input {tensor}", "if they never change, make {tensor} an initializer"},
@@ -34,6 +34,8 @@ constexpr std::array<Wording, 14> kWordings{{
     {"too-complex", "the formula for {node} is too complex or may overflow",
      "fix some sizes with --set, or bound them with --assume"},
     {"never-runs", "{node} never runs, or fails when it does", "remove it with 'slicewise simplify'"},
+    {"no-iterations", "{node} may not iterate, and the shape of its empty stack is then the runtime's choice",
+     "declare the shapes of its body's outputs, or rule that case out with --assume"},
 }};
 
 std::string sample_rule(const Inference& inference, const Node& node) {

@@ -13,13 +13,12 @@ constexpr std::size_t kSpeculatedNodes = 1000;
 constexpr std::size_t kVisitsPerNode = 30;
 constexpr std::size_t kSpareVisits = 200'000;
 constexpr std::size_t kVisitsPerReport = 256;
-constexpr std::int64_t kCreditPerNode = 500;
 
-// By the nodes in the file, so that a few that call each other earn no more than a few.
-std::int64_t credit_for(Graph& root) {
-  std::int64_t credit = kBaseCredit;
-  for_each_graph(root, [&](const Graph& graph) { credit += kCreditPerNode * std::ssize(graph.nodes); });
-  return credit;
+// The nodes in the file, so that a few that call each other earn no more budget than a few.
+std::size_t count_nodes(Graph& root) {
+  std::size_t count = 0;
+  for_each_graph(root, [&](const Graph& graph) { count += graph.nodes.size(); });
+  return count;
 }
 
 // What a rule spends on reading its node.
@@ -38,9 +37,14 @@ Inference::Inference(Model& model_to_infer, Graph& root, const Options& chosen, 
       tensors_(model.value_count()),
       live_(find_live_nodes(model, root)),
       visit_limit_(kSpareVisits + kVisitsPerNode * model.node_count()) {
-  context.credit = credit_for(root);
-  overdraft_ = context.credit / 2;
+  budget.add_nodes(count_nodes(root));
   interface.bind();
+}
+
+void Inference::add_function(Graph& body) {
+  budget.add_nodes(count_nodes(body));
+  mark_live_nodes(model, body, live_);
+  for (const Port& input : body.inputs) define(input.value, {.cause = {input.value, Reason::NoDeclaredShape}});
 }
 
 void Inference::grow() {
@@ -57,7 +61,7 @@ Inference::Inference(Model& model_to_infer, Graph& root, const Options& chosen)
   }
   run_passes(root);
   // Later questions are the caller's own.
-  if (context.credit >= 0) context.credit = kInt64Max;
+  if (!is_exhausted()) context.credit = undecided.empty() ? kInt64Max : kBaseCredit;
 }
 
 // An input without a declared rank gets one if the model fails with every other.
@@ -84,14 +88,15 @@ void Inference::run_passes(Graph& root) {
   std::size_t end = root.nodes.size();
   for (int pass = 0; pass < kMaxPasses; ++pass) {
     const Version before = context.facts.version();
-    const std::int64_t credit_before = context.credit;
+    const std::int64_t spare_before = budget.spare();
     left_open_ = false;
     last_lesson_at_ = 0;
     hazards.clear();
     run_nodes(root, 0, end);
     if (const auto conflict = interface.state_outputs()) throw InputError(*conflict);
     // A pass that ran out of credit would lose what this one found.
-    if (context.facts.version() == before || context.credit / 2 < credit_before - context.credit) break;
+    const bool can_afford_another = budget.spare() / 2 >= spare_before - budget.spare() && !is_exhausted();
+    if (context.facts.version() == before || !can_afford_another) break;
     const bool runs_all = left_open_ || !hazards.empty() || interface.states_results();
     end = runs_all ? root.nodes.size() : std::min(last_lesson_at_ + 1, root.nodes.size());
   }
@@ -122,9 +127,11 @@ void Inference::run_nodes(const Graph& graph, std::size_t begin, std::size_t end
   for (const ValueId id : graph.initializers) {
     if (begin == 0 && !model[id].is_input) define(id, load(*model[id].initializer, id));
   }
+  std::int64_t spare = budget.spare();
   for (std::size_t i = begin; i < end; ++i) {
     const Node& node = *graph.nodes[i];
-    if (++visits_ % kVisitsPerReport == 0) report_progress("inferring", node.id, model.node_count());
+    const bool was_slow = std::exchange(spare, budget.spare()) != budget.spare();
+    if (++visits_ % kVisitsPerReport == 0 || was_slow) report_progress("inferring", node.id, model.node_count());
     if (!live_[node.id]) {
       run_dead_node(node, graph);
       continue;
@@ -142,12 +149,19 @@ void Inference::run_nodes(const Graph& graph, std::size_t begin, std::size_t end
 }
 
 void Inference::run_node(const Node& node, const Graph& graph) {
+  const Budget::Share share(budget);
   fork.reset();
   context.credit -= cost_of(node);
   // What an earlier visit left in a subgraph may rest on a guess, and the rule may not get as far this time.
   for_each_subgraph(node, [&](const Graph& inner) { abandon(inner); });
   Op op(*this, node, graph);
   apply_rule(op);
+  if (speculating_) return;
+  if (share.ran_out()) {
+    undecided.insert(node.id);
+  } else if (!undecided.empty()) {
+    undecided.erase(node.id);
+  }
 }
 
 // A runtime may skip a node that no output needs, so it teaches nothing and its failure is not the model's.
@@ -205,11 +219,12 @@ Tensor Inference::current(ValueId id) {
 }
 
 void Inference::shorten_graph(const Graph& graph) {
-  if (context.credit < 0) return;
+  if (is_exhausted()) return;
   HashMap<Dim, Dim> guarded;
   for_each_value(model, graph, [&](ValueId id) {
     map_dims(tensors_[id], [&](Dim dim) {
       if (traits_of(dim).size == 1 && is_simplest(dim, context.facts.version())) return dim;
+      const Budget::Share share(budget);
       dim = shorten(dim);
       if (!traits_of(dim).divides) return dim;
       const auto [entry, is_new] = guarded.try_emplace(dim);
@@ -263,6 +278,9 @@ void Inference::define(ValueId id, Tensor tensor) {
     }
     tensor.shape = shape;
   }
+  for (const Dim dim : tensor.shape) {
+    if (traits_of(dim).made_up) note_size(dim);
+  }
   if (is_exhausted()) return void(tensors_[id] = tensor.without_values());
   const bool may_be_sizes = tensor.dtype == DType::Int64 || tensor.dtype == DType::Int32 || tensor.dtype == DType::Bool;
   if (tensor.has_values ? tensor.has_integers() && std::ranges::any_of(tensor.values, is_unknown)
@@ -278,6 +296,27 @@ void Inference::define(ValueId id, Tensor tensor) {
     }
   }
   tensors_[id] = tensor;
+}
+
+bool Inference::is_size(Dim value) const {
+  return !traits_of(value).made_up ||
+         std::ranges::all_of(terms_of(value), [&](const Term& term) { return is_size(*term.atom); });
+}
+
+bool Inference::is_size(const Atom& atom) const {
+  if (!atom.traits.made_up || range(atom).within({-1, 1})) return true;
+  const auto noted = sizes_from_data_.find(&atom);
+  if (noted != sizes_from_data_.end() && context.facts.scope_is_open(noted->second.first, noted->second.second))
+    return true;
+  if (atom.kind != Kind::Symbol) return std::ranges::all_of(atom.branches(), [&](Dim part) { return is_size(part); });
+  const MadeUp* origin = made_up(atom);
+  return origin == nullptr || origin->quantity.part != Quantity::Part::Element;
+}
+
+// If a size is the sum of other sizes and one term of data, that term is as small as sizes are.
+void Inference::note_size(Dim dim) {
+  const Term* data = only_term(dim, [&](const Atom& atom) { return !is_size(atom); });
+  if (data != nullptr) sizes_from_data_[data->atom] = {context.facts.depth(), context.facts.scope_stamp()};
 }
 
 Dim Inference::element_symbol(ValueId id, const Tensor& tensor, std::size_t index) {
@@ -337,11 +376,13 @@ void Inference::note_hazard(const Node& node, std::string description) {
   if (!speculating_) hazards.try_emplace(node.id, std::move(description));
 }
 
-void Inference::note_ranges(const Node& node, std::span<const ExactRange> ranges) {
+bool Inference::note_ranges(const Node& node, std::span<const ExactRange> ranges) {
+  if (!std::ranges::all_of(ranges, [&](const ExactRange& part) { return is_size(part.value); })) return false;
   for (const ExactRange& part : ranges) {
     if (!speculating_ && !traits_of(part.value).made_up && ranged_.insert(part.value - part.limit).second)
       exact_ranges.emplace_back(part, &node);
   }
+  return true;
 }
 
 }  // namespace slicewise

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "dim/context.h"
+#include "infer/budget.h"
 #include "infer/custom_rules.h"
 #include "infer/inputs.h"
 #include "infer/reals.h"
@@ -16,8 +17,6 @@ namespace slicewise {
 
 /// Tensors of at most this many elements carry their values.
 inline constexpr std::size_t kMaxValues = 128;
-/// The work that any model may take, a second or two. A file with more nodes may take more.
-inline constexpr std::int64_t kBaseCredit = 60'000'000;
 
 /// A node fails for every input that the facts allow. Inside a branch, that only rules the branch out.
 class CannotRun : public ModelError {
@@ -71,26 +70,35 @@ class Inference {
   void run_graph(const Graph& graph);
   /// Tries a subgraph that is not reached, and learns nothing from it.
   bool could_run(const Graph& graph);
+  /// Runs one node's rule, within its own share of the budget.
+  void run_node(const Node& node, const Graph& graph);
+  /// Prepares a further function's body for `run_node`.
+  void add_function(Graph& body);
+  /// Whether the value comes from tensors' sizes alone, and so may be assumed not to overflow. Data may be anything.
+  bool is_size(Dim value) const;
   /// Makes room for the values and nodes that the model has gained.
   void grow();
   void abandon(const Graph& graph) { reached_.erase(&graph); }
   /// False once control flow has repeated so much that the rest is left unknown.
   bool may_run_subgraphs() const { return visits_ < visit_limit_ && !is_exhausted(); }
-  /// Without credit, rules go on unaided by proofs. Once the overdraft is spent too, their outputs are unknown.
-  bool is_exhausted() const { return context.credit < -overdraft_; }
+  bool is_exhausted() const { return budget.is_exhausted(); }
   void note_hazard(const Node& node, std::string description);
-  void note_ranges(const Node& node, std::span<const ExactRange> ranges);
+  /// False if one of them is about data, which cannot be assumed to lie in any range.
+  [[nodiscard]] bool note_ranges(const Node& node, std::span<const ExactRange> ranges);
 
   Model& model;
   const Options& options;
   const CustomRules custom_rules{options, model};
   Context context;
+  Budget budget{context};
   Reals reals;
   Interface interface;
   std::map<std::uint32_t, std::string> hazards;  ///< By node id.
   std::vector<std::pair<ExactRange, const Node*>> exact_ranges;
   /// Nodes for which onnxruntime would plan another shape than it gives, if it knew their first input's sizes.
   HashSet<std::uint32_t> misjudged;
+  /// Outputs of Loop bodies that may never run, whose stack onnxruntime then shapes by what it has inferred itself.
+  HashSet<ValueId> idle_outputs;
   HashSet<ValueId> trusted;  ///< Outputs of unknown operators whose stored types were used.
   HashMap<const Graph*, std::vector<Tensor>> body_inputs;  ///< As they hold for every iteration.
   /// Nodes whose rule ran out of budget, by id. What they require may be missing, and a failure may have gone unseen.
@@ -107,9 +115,10 @@ class Inference {
   void find_rank(const Graph& root, ValueId input);
   void run_passes(Graph& root);
   void run_nodes(const Graph& graph, std::size_t begin, std::size_t end);
-  void run_node(const Node& node, const Graph& graph);
   void run_dead_node(const Node& node, const Graph& graph);
   bool rule_out_a_branch(const Graph& graph, std::size_t index, const Condition& condition);
+  bool is_size(const Atom& atom) const;
+  void note_size(Dim dim);
   void shorten_graph(const Graph& graph);
   template <class Map>
   void map_dims(Tensor& tensor, const Map& map);
@@ -123,7 +132,8 @@ class Inference {
   HashSet<Dim> ranged_;
   std::size_t visits_ = 0;
   std::size_t visit_limit_ = 0;
-  std::int64_t overdraft_ = 0;
+  /// Data that has become a tensor's size, with the scope of facts in which it did.
+  HashMap<const Atom*, std::pair<std::size_t, Version>> sizes_from_data_;
   std::size_t last_lesson_at_ = 0;
   bool left_open_ = false;
   bool speculating_ = false;

@@ -1,9 +1,11 @@
 #include "infer/op.h"
 
+#include "infer/operators.h"
+
 namespace slicewise {
 
 Op::Op(Inference& owner, const Node& subject, const Graph& graph)
-    : inference(owner), node(subject), opset(graph.opset(subject.domain)), outputs_(subject.outputs.size()) {
+    : inference(owner), node(subject), opset(opset_in_force(graph, subject.domain)), outputs_(subject.outputs.size()) {
   for (const ValueId id : node.inputs) inputs_.push_back(inference.current(id));
 }
 
@@ -233,8 +235,7 @@ Dim Op::to_integer(const Real& real, Rounding rounding) {
     if (!cause_ && !real.is_known()) cause_ = inherited_cause(true);
     return unknown(Reason::FloatRounding);
   }
-  inference.note_ranges(node, real.ranges());
-  return simplify(whole);
+  return inference.note_ranges(node, real.ranges()) ? simplify(whole) : unknown(Reason::FloatRounding);
 }
 
 Tensor& Op::output(std::size_t i) { return i < outputs_.size() ? outputs_[i] : ignored_ = {}; }

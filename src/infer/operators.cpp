@@ -82,9 +82,6 @@ void apply_rule(Op& op) {
       rules::infer_call(op);
     } else if (op.inference.custom_rules.covers(op.node)) {
       op.inference.custom_rules.apply(op);
-    } else if (entry != nullptr && op.opset == 0) {
-      op.malformed(text("the model imports no opset of the domain {}",
-                        quote(op.node.domain.empty() ? "ai.onnx" : op.node.domain)));
     } else if (entry == nullptr || op.opset < entry->since || op.opset > entry->until) {
       infer_unknown(op, Reason::UnknownOperator);
     } else if (op.opset > newest_opset(op.node.domain)) {

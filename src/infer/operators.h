@@ -48,6 +48,11 @@ struct OperatorFamily {
 
 /// The newest opset of a domain whose operators the rules have been checked against. 0 for an unknown domain.
 std::int64_t newest_opset(std::string_view domain);
+/// The version that the graph imports. If it imports none, onnxruntime takes the newest.
+inline std::int64_t opset_in_force(const Graph& graph, std::string_view domain = {}) {
+  const std::int64_t imported = graph.opset(domain);
+  return imported != 0 ? imported : newest_opset(domain);
+}
 std::span<const OperatorFamily> operator_families();
 const Operator* find_operator(std::string_view domain, std::string_view name);
 

@@ -25,6 +25,7 @@ enum class Reason : std::uint8_t {
   FloatRounding,
   TooComplex,
   NeverRuns,
+  NoIterations,
 };
 
 /// The root of an unknown: the value at which knowledge was first lost.

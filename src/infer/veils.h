@@ -14,4 +14,7 @@ using Veils = HashMap<ValueId, Veil>;
 
 Veils find_veils(Inference& inference);
 
+/// True only if onnxruntime works out the value's rank from the model as it was stored.
+bool runtime_knows_rank(const Inference& inference, ValueId id);
+
 }  // namespace slicewise

@@ -25,8 +25,9 @@ std::string_view plain_domain(std::string_view domain) { return domain == "ai.on
 void read_opset(std::string_view record, std::vector<Opset>& opsets) {
   const Opset opset{plain_domain(find_field(record, opset_field::Domain).payload),
                     find_field(record, opset_field::Version).number};
-  // Merging models repeats imports.
-  if (std::ranges::find(opsets, opset.domain, &Opset::domain) == opsets.end()) opsets.push_back(opset);
+  // Merging models repeats imports. onnxruntime and onnx.checker take the last.
+  std::erase_if(opsets, [&](const Opset& earlier) { return earlier.domain == opset.domain; });
+  opsets.push_back(opset);
   if (opsets.size() > kMaxOpsets) fail("the model imports more than {} domains", kMaxOpsets);
 }
 
@@ -102,12 +103,27 @@ class Reader {
 
   void define_initializer(Scope& scope, NamedLiteral tensor) {
     if (tensor.name.empty()) fail<ModelError>("an initializer has no name");
-    const auto input = scope.names.find(tensor.name);
-    const bool is_default =
-        input != scope.names.end() && model_[input->second].is_input && model_[input->second].initializer == nullptr;
-    const ValueId id = is_default ? input->second : define(scope, tensor.name);
+    const auto known = scope.names.find(tensor.name);
+    const ValueId id = known != scope.names.end() ? known->second : define(scope, tensor.name);
+    if (model_[id].initializer != nullptr) {
+      model_.repeated_initializers.push_back(tensor.name);
+    } else {
+      scope.graph.initializers.push_back(id);
+    }
     model_[id].initializer = tensor.literal;
-    scope.graph.initializers.push_back(id);
+  }
+
+  // If a subgraph has more inputs than its node gives, those with an initializer are constants.
+  void set_aside_listed_initializers(const Node& node, Graph& graph) {
+    if (!node.domain.empty()) return;
+    const bool has_own_first_input = node.is("If") || (node.is("Scan") && graph.opset() < 9);
+    if (graph.inputs.size() + std::size_t{has_own_first_input} <= node.inputs.size()) return;
+    for (const Port& port : std::exchange(graph.inputs, {})) {
+      Value& value = model_[port.value];
+      value.is_input = value.initializer == nullptr;
+      if (!value.is_input) value.declared = nullptr;
+      (value.is_input ? graph.inputs : graph.listed_initializers).push_back(port);
+    }
   }
 
   void add_output(const Scope& scope, std::string_view name, const Declaration* declared) {
@@ -237,6 +253,7 @@ class Reader {
         if (attribute.type != AttributeType::Graph || attribute.is_reference) continue;
         attribute.graph =
             &read_graph(find_field(attribute.record, attribute_field::Graph).payload, &scope, scope.graph.opsets);
+        set_aside_listed_initializers(*node, *attribute.graph);
       }
     }
     sort_nodes(model_, scope.graph);

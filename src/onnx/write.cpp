@@ -150,6 +150,7 @@ class Writer {
     for (const std::string_view field : graph.other_fields) out.refer(field);
     for (const ValueId id : graph.initializers) add_initializer(out, model_[id]);
     for (const auto [id, declared] : graph.inputs) add_declaration(out, Input, model_[id], annotation(id), declared);
+    for (const auto [id, declared] : graph.listed_initializers) add_declaration(out, Input, model_[id], {}, declared);
     HashSet<ValueId> outputs;
     for (const auto [id, declared] : graph.outputs) {
       add_declaration(out, Output, model_[id], annotation(id), declared);

@@ -2,6 +2,7 @@
 #include "infer/operators.h"
 #include "infer/rules/slicing.h"
 #include "rewrite/rewrites.h"
+#include "rewrite/runtime_fusions.h"
 
 namespace slicewise::rewrite {
 namespace {
@@ -73,7 +74,9 @@ bool merge_common_subexpression(Rewriter& rw, const Node& node) {
                          op.ends_with("Dropout") || op.ends_with("uantizeLinear");
   if (must_stay || node.inputs.empty() || node.has_subgraphs || node.callee != nullptr) return false;
   const auto found = rw.index.nodes.find(hash_of(node));
-  if (found == rw.index.nodes.end() || find_operator(node.domain, op) == nullptr ||
+  while (found != rw.index.nodes.end() && !found->second.empty() && rw.uses.is_removed(*found->second.back()))
+    found->second.pop_back();
+  if (found == rw.index.nodes.end() || found->second.empty() || starts_quantized_unit(rw.model, node) || find_operator(node.domain, op) == nullptr ||
       rw.inference.hazards.contains(found->second[0]->id))
     return false;
   // A branch may know the value of an outer condition or count. Shared, that value could turn a failure of the
@@ -104,7 +107,7 @@ bool inline_known_branch(Rewriter& rw, const Node& node) {
                             op.required("else_branch", AttributeType::Graph).graph};
   for (const std::size_t side : {0U, 1U}) {
     Graph& branch = *branches[side];
-    if (!branch.inputs.empty() || branch.outputs.size() != node.outputs.size()) continue;
+    if (!branch.inputs.empty() || !branch.listed_initializers.empty() || branch.outputs.size() != node.outputs.size()) continue;
     const bool is_only_way = rw.settings.only_branches.contains(&branch);
     if (proves(taken[side]) || (is_only_way && fails_if(rw, node, branch, taken[1 - side])))
       return rw.inline_branch(node, branch);

@@ -122,7 +122,7 @@ ValueId Rewriter::constant(const Literal& contents) {
   const Literal* kept = model.arena.make(
       Literal{.dtype = contents.dtype, .dims = model.arena.copy(contents.dims), .bytes = contents.bytes});
   // Functions have no initializers, and before IR version 4 each is also an input.
-  if (model.ir_version >= 4 && &root_ == model.main) {
+  if (model.ir_version >= 4 && roots_[0] == model.main) {
     model[id].initializer = kept;
     graph_->initializers.push_back(id);
   } else {
@@ -203,6 +203,8 @@ bool Rewriter::replace(std::span<const Node* const> nodes, std::span<const Value
     renamed_.insert(result);
   }
   if (!drafts.empty()) drafts.back().name = nodes[0]->name;
+  // The record carries the doc string and the metadata.
+  for (Node& draft : drafts) draft.record = nodes[0]->domain.empty() ? nodes[0]->record : std::string_view();
   for (const Node& draft : std::views::reverse(drafts)) pending_.push_back(&model.add_node(draft));
   uses.grow();
   inference.grow();

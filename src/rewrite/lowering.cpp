@@ -55,12 +55,15 @@ std::optional<ValueId> emit_indices(Rewriter& rw, const Window& window) {
     return rw.constant(indices);
   }
   SmallVector<ValueId> operands;
-  for (const Dim value : {window.start, window.at(window.count), window.step}) {
+  for (const Dim value : {Dim(0), window.count, window.start, window.step}) {
     const auto built = rw.opset() >= 11 ? build_sizes(rw, Dims{shorten(value)}, true) : std::nullopt;
     if (!built) return std::nullopt;
     operands.push_back(*built);
   }
-  return rw.emit("Range", operands);
+  // onnxruntime turns a Gather of a bare Range into a Slice, in which a negative limit counts from the end.
+  const ValueId counter = rw.emit("Range", {operands[0], operands[1], rw.constant(Dims{1}, true)});
+  if (window.step == -1) return rw.emit("Sub", {operands[2], counter});
+  return rw.emit("Add", {rw.emit("Mul", {counter, operands[3]}), operands[2]});
 }
 
 }  // namespace

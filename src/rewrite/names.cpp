@@ -22,11 +22,13 @@ class Namer {
     });
   }
 
-  void settle(Graph& graph) {
+  // An operator outside ONNX, such as BeamSearch, may find its subgraph's inputs and outputs by name.
+  void settle(Graph& graph, bool keeps_port_names = false) {
     std::vector<std::string_view> own;
-    const auto claim = [&](ValueId id) {
+    const auto claim = [&](ValueId id, bool keeps_name = false) {
       if (!claimed_.insert(id).second) return;
       std::string_view& name = model_[id].name;
+      if (keeps_name && visible_.contains(name)) return;
       if (name.empty() || visible_.contains(name)) {
         name = model_.arena.copy_text(text("{}{}", kPrefix, ++last_number_));
         renamed_.insert(id);
@@ -35,7 +37,9 @@ class Namer {
     };
     // Inputs and outputs first, so that they keep their names.
     for (const auto* ports : {&graph.inputs, &graph.outputs}) {
-      for (const Port& port : *ports) model_[port.value].graph == &graph ? claim(port.value) : void();
+      for (const Port& port : *ports) {
+        if (model_[port.value].graph == &graph) claim(port.value, keeps_port_names);
+      }
     }
     for_each_value(model_, graph, claim);
     HashSet<std::string_view> node_names;
@@ -44,7 +48,7 @@ class Namer {
       if (!node->name.empty() && !node_names.insert(node->name).second) node->name = {}, node->edited = true;
       for (const auto ids : {node->inputs, node->outputs})
         node->edited |= std::ranges::any_of(ids, [&](ValueId id) { return renamed_.contains(id); });
-      for_each_subgraph(*node, [&](Graph& inner) { settle(inner); });
+      for_each_subgraph(*node, [&](Graph& inner) { settle(inner, !node->domain.empty()); });
     }
     for (const std::string_view name : graph.parent != nullptr ? own : std::vector<std::string_view>())
       visible_.erase(name);

@@ -3,6 +3,7 @@
 
 #include "infer/operators.h"
 #include "rewrite/rewrites.h"
+#include "rewrite/runtime_fusions.h"
 #include "support/progress.h"
 
 namespace slicewise::rewrite {
@@ -12,29 +13,45 @@ namespace {
 constexpr std::size_t kMostHolders = 12;
 // No rewrite undoes another, but a pass must end even if one did.
 constexpr std::size_t kRewritesPerNode = 50;
+constexpr std::size_t kNodesPerReport = 256;
 
 }  // namespace
 
-Rewriter::Rewriter(Model& target, Graph& root, const Options& options, const Settings& chosen)
+Rewriter::Rewriter(Model& target, Roots roots, const Options& options, const Settings& chosen)
     : model(target),
       settings(chosen),
-      inference(target, root, options, Inference::kInputsOnly),
-      uses(target, root),
-      root_(root),
+      inference(target, *roots[0], options, Inference::kInputsOnly),
+      uses(target, roots),
+      roots_(roots),
       budget_(kRewritesPerNode * target.node_count()) {
   // A stale annotation must not become part of the graph.
   inference.trusts_stored_shapes = false;
-  for_each_graph(root, [&](const Graph& graph) {
-    for (const Node* node : graph.nodes) {
-      const bool keeps_zeros = node->is("Reshape") && std::ranges::count(node->attributes, 1, &Attribute::integer) > 0;
-      if (keeps_zeros || node->is("Div") || node->is("Mod")) refused_constants_[node->input(1)] = keeps_zeros;
-    }
-  });
+  for (Graph* body : roots.subspan(1)) inference.add_function(*body);
+  for (Graph* root : roots) {
+    for_each_graph(*root, [&](const Graph& graph) {
+      for (const Node* node : graph.nodes) note_original(*node);
+    });
+  }
+}
+
+void Rewriter::note_original(const Node& node) {
+  const bool keeps_zeros = node.is("Reshape") && std::ranges::count(node.attributes, 1, &Attribute::integer) > 0;
+  if (keeps_zeros || node.is("Div") || node.is("Mod")) refused_constants_[node.input(1)] = keeps_zeros;
+  if (node.is("Shape") || node.is("Size")) measured_.insert(node.input(0));
+  for (const Node* kept : nodes_spelled_for_fusion(model, node)) spelled_for_fusion_.insert(kept);
+  if (!node.has_subgraphs || node.domain.empty()) return;
+  // Such a subgraph keeps its inputs' names, so what it reads from outside must keep its own.
+  for_each_use(node, [&](ValueId id) { uses.mark_output(id); });
 }
 
 bool Rewriter::run() {
-  rewrite_graph(root_);
-  tidy(root_);
+  for (Graph* root : roots_) {
+    // What one function needs says nothing of the next.
+    std::optional<Facts::Scope> scope;
+    if (root != model.main) scope.emplace(inference.context.facts);
+    rewrite_graph(*root);
+    tidy(*root);
+  }
   return changed_;
 }
 
@@ -48,7 +65,8 @@ const Node* Rewriter::producer(ValueId id, std::string_view op_type) const {
 
 const Literal* Rewriter::literal(ValueId id) const {
   const Value& value = model[id];
-  const Literal* found = !value.is_input || model.ir_version < 4 ? value.initializer : nullptr;
+  const Literal* found =
+      !value.is_input || (model.ir_version < 4 && value.graph == model.main) ? value.initializer : nullptr;
   if (const Node* node = producer(id, "Constant"); node != nullptr && node->attributes.size() == 1)
     found = node->attributes[0].literal;
   return found != nullptr && found->bytes && !found->is_sparse ? found : nullptr;
@@ -69,10 +87,13 @@ void Rewriter::rewrite_graph(Graph& graph) {
     changed_ = true;
   }
   for (const Port& port : graph.inputs) remember(port.value);
+  std::int64_t spare = inference.budget.spare();
   while (!pending_.empty()) {
     Node& node = *pending_.back();
     pending_.pop_back();
-    if (node.id % 256 == 0) report_progress("simplifying", graph.nodes.size(), graph.nodes.size() + pending_.size());
+    const bool was_slow = std::exchange(spare, inference.budget.spare()) != inference.budget.spare();
+    if (node.id % kNodesPerReport == 0 || was_slow)
+      report_progress("simplifying", graph.nodes.size(), graph.nodes.size() + pending_.size());
     try {
       visit(node);
     } catch (const CannotRun&) {
@@ -98,21 +119,26 @@ bool Rewriter::matters_at_load(const Node& node) {
   return contains(values, Dim(0)) && (!refused->second || contains(values, Dim(-1)));
 }
 
+bool Rewriter::infer_and_find_if_guard(const Node& node) {
+  const std::size_t guards = guard_count_;
+  if (node.has_subgraphs) rewrite_subgraphs(node);
+  const std::size_t lessons = inference.context.facts.lessons().size();
+  const std::size_t undecided = inference.undecided.size();
+  inference.run_node(node, *graph_);
+  // A node may reject some of the ranks that an operand can have, and no fact records that.
+  const auto has_varying_rank = [&](ValueId id) {
+    return !inference[id].ranked && inference[id].cause.reason == Reason::RankVaries;
+  };
+  return inference.context.facts.lessons().size() > lessons || inference.undecided.size() > undecided ||
+         guard_count_ > guards || (node.inputs.size() > 1 && std::ranges::any_of(node.inputs, has_varying_rank));
+}
+
 void Rewriter::visit(Node& node) {
+  const Budget::Share share(inference.budget);
   if (uses.is_removed(node)) return;
   for (ValueId& id : node.inputs) resolve_input(node, id);
   if (try_rewrites(node, true)) return;
-  const std::size_t guards = guard_count_;
-  if (node.has_subgraphs) rewrite_subgraphs(node);
-
-  const std::size_t lessons = inference.context.facts.lessons().size();
-  Op inferred = op(node);
-  apply_rule(inferred);
-  // A node may reject some of the ranks that an operand can have, and no fact records that.
-  const bool meets_varying_rank = node.inputs.size() > 1 && std::ranges::any_of(node.inputs, [&](ValueId id) {
-                                    return !inference[id].ranked && inference[id].cause.reason == Reason::RankVaries;
-                                  });
-  if (inference.context.facts.lessons().size() > lessons || guard_count_ > guards || meets_varying_rank) {
+  if (infer_and_find_if_guard(node)) {
     uses.mark_guard(node);
     ++guard_count_;
   } else if (!matters_at_load(node) && try_rewrites(node, false)) {
@@ -164,9 +190,9 @@ bool Rewriter::try_rewrites(const Node& node, bool before_inference) {
     if (is_named || rewrite->operators.empty()) entry->second.push_back(rewrite);
   }
   for (const Rewrite* rewrite : SmallVector<const Rewrite*>(entry->second)) {
-    // Without credit nothing is learned, so guards would go unnoticed.
     if (budget_ == 0 || inference.context.credit < 0) break;
     if (rewrite->keeps_failures != before_inference || (!before_inference && !is_plain)) continue;
+    if (!rewrite->keeps_operator && spelled_for_fusion_.contains(&node)) continue;
     discard();
     try {
       if (!rewrite->apply(*this, node)) continue;
@@ -200,7 +226,9 @@ void Rewriter::remember(ValueId id) {
       holders.push_back(id);
     }
   };
-  add(index.with_dim, &Tensor::shape);
+  // A second reader would stop a runtime from fusing a tensor's producer with its only one.
+  if (model[id].producer == nullptr || uses.count(id) > 1 || measured_.contains(id))
+    add(index.with_dim, &Tensor::shape);
   if (held.has_integers()) add(index.with_element, &Tensor::values);
 }
 

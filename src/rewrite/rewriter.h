@@ -3,7 +3,7 @@
 // By induction, the first node to fail in the original gets the same operands in the result, and fails there too.
 #pragma once
 
-#include "infer/op.h"
+#include "infer/operators.h"
 #include "infer/veils.h"
 #include "rewrite/simplify.h"
 #include "rewrite/uses.h"
@@ -26,6 +26,8 @@ struct Rewrite {
   bool (*apply)(Rewriter&, const Node&);
   /// It keeps every way in which the node can fail, so it runs before the node is inferred, and on guards too.
   bool keeps_failures = false;
+  /// The result is still this operator on this data, so a runtime that looks for the node finds it.
+  bool keeps_operator = false;
 };
 
 /// What all passes share.
@@ -55,11 +57,13 @@ struct Index {
   HashMap<Dim, Holders> with_dim;
   HashMap<Dim, Holders> with_element;
   HashMap<ValueId, SmallVector<const Node*, 2>> slices;  ///< By what they slice.
+  /// Where each operand of a Concat starts on its axis, and where the last ends. Empty if their other dims differ.
+  HashMap<const Node*, std::vector<Dim>> concat_offsets;
 };
 
 class Rewriter {
  public:
-  Rewriter(Model& target, Graph& root, const Options& options, const Settings& chosen);
+  Rewriter(Model& target, Roots roots, const Options& options, const Settings& chosen);
 
   /// True if anything changed.
   bool run();
@@ -75,7 +79,7 @@ class Rewriter {
   /// A node's input, after replacements.
   ValueId input(const Node& node, std::size_t i) const { return uses.resolve(node.input(i)); }
   Op op(const Node& node) { return {inference, node, *graph_}; }
-  std::int64_t opset() const { return graph_->opset(); }
+  std::int64_t opset() const { return opset_in_force(*graph_); }
 
   // Drafting. Nothing changes until `replace` accepts.
   ValueId emit(std::string_view op_type, std::span<const ValueId> inputs, std::span<const Attribute> attributes = {});
@@ -116,7 +120,9 @@ class Rewriter {
  private:
   void rewrite_graph(Graph& graph);
   void rewrite_subgraphs(const Node& node);
+  void note_original(const Node& node);
   void visit(Node& node);
+  bool infer_and_find_if_guard(const Node& node);
   bool matters_at_load(const Node& node);
   bool try_rewrites(const Node& node, bool before_inference);
   void remember(ValueId id);
@@ -126,11 +132,13 @@ class Rewriter {
   ValueId find_constant(const Literal& contents, ValueId newcomer);
   void tidy(Graph& graph);
 
-  Graph& root_;
+  Roots roots_;
   Graph* graph_ = nullptr;
   std::vector<Node*> pending_;  ///< Of the current graph, last first.
   std::vector<Node> drafts_;
   HashSet<ValueId> renamed_;
+  HashSet<const Node*> spelled_for_fusion_;
+  HashSet<ValueId> measured_;  ///< Values that a Shape or Size reads.
   /// Divisors, which may not be a constant 0, and (true) targets with allowzero, which may not hold both 0 and -1.
   HashMap<ValueId, bool> refused_constants_;
   HashMap<std::string_view, SmallVector<const Rewrite*>> by_operator_;

@@ -12,9 +12,9 @@ constexpr std::string_view kViews = "Flatten Reshape Squeeze Unsqueeze Transpose
 // In the order in which they are tried.
 constexpr auto kRewrites = std::to_array<Rewrite>({
     {"duplicate-constant", "Constant", merge_duplicate_constant, true},
-    {"common-subexpression", "", merge_common_subexpression, true},
+    {"common-subexpression", "", merge_common_subexpression, true, true},
     {"known-branch", "If", inline_known_branch, true},
-    {"copied-dims", "Reshape", copy_dims_in_target, true},
+    {"copied-dims", "Reshape", copy_dims_in_target, true, true},
     {"no-op",
      "Add And Cast CastLike Concat Div Dropout Expand Flatten Identity Mul Or Pad Reshape Slice Split Squeeze Sub Tile "
      "Transpose Where",
@@ -38,7 +38,7 @@ constexpr auto kRewrites = std::to_array<Rewrite>({
     {"across-elementwise", "Flatten Reshape Squeeze Transpose Unsqueeze", cancel_across_elementwise},
     {"whole-scatter", "ScatterND", drop_whole_scatter},
     {"zero-state", "GRU LSTM RNN", drop_zero_state},
-    {"expand-target", "Expand", simplify_expand_target},
+    {"expand-target", "Expand", simplify_expand_target, false, true},
     {"cast-chain", "Cast CastLike", merge_casts},
     {"needless-broadcast", "Add And Div Equal Greater GreaterOrEqual Less LessOrEqual Max Min Mul Or Sub Where Xor",
      drop_needless_broadcast},
@@ -115,27 +115,56 @@ bool survey(Model& model, const Options& options, Settings& settings) {
 }
 
 // Returns how many nodes other than constants went.
-std::size_t remove_unused(const Model& model, Graph& root) {
-  const std::vector<bool> live = find_live_nodes(model, root);
+std::size_t remove_unused(const Model& model, Roots roots) {
+  std::vector<bool> live(model.node_count());
   std::size_t removed = 0;
   std::vector<Graph*> graphs;
-  for_each_graph(root, [&](Graph& graph) {
-    graphs.push_back(&graph);
-    std::erase_if(graph.nodes, [&](const Node* node) {
-      return !live[node->id] && (removed += std::size_t{!node->is("Constant")}, true);
+  for (Graph* root : roots) {
+    mark_live_nodes(model, *root, live);
+    for_each_graph(*root, [&](Graph& graph) {
+      graphs.push_back(&graph);
+      for (const Node* node : graph.nodes) removed += std::size_t{!live[node->id] && !node->is("Constant")};
+      std::erase_if(graph.nodes, [&](const Node* node) { return !live[node->id]; });
     });
-  });
-  const Uses uses(model, root);
+  }
+  const Uses uses(model, roots);
+  const auto is_used = [&](ValueId id) { return id != kAbsent && uses.count(id) > 0; };
+  const auto is_dead = [&](const Node* node) { return std::ranges::none_of(node->outputs, is_used); };
   bool captures_went = false;
   for (Graph* graph : graphs) {
-    std::erase_if(graph->initializers, [&](ValueId id) { return uses.count(id) == 0 && !model[id].is_input; });
+    std::erase_if(graph->initializers, [&](ValueId id) { return !is_used(id) && !model[id].is_input; });
+    std::erase_if(graph->listed_initializers, [&](const Port& port) { return !is_used(port.value); });
     // What only a dead node of a subgraph read is dead too.
-    captures_went |=
-        graphs.size() > 1 && std::ranges::any_of(graph->nodes, [&](const Node* node) {
-          return std::ranges::none_of(node->outputs, [&](ValueId id) { return id != kAbsent && uses.count(id) > 0; });
-        });
+    captures_went |= graphs.size() > roots.size() && std::ranges::any_of(graph->nodes, is_dead);
   }
-  return removed + (captures_went ? remove_unused(model, root) : 0);
+  return removed + (captures_went ? remove_unused(model, roots) : 0);
+}
+
+// Returns how many nodes other than constants went.
+std::size_t clean_up(Model& model, Roots roots) {
+  const std::size_t removed = remove_unused(model, roots);
+  for (Graph* root : roots) settle_names(model, *root);
+  return removed;
+}
+
+void rewrite_until_stable(Model& model, Roots roots, const Options& options, Settings& settings) {
+  Outcome& outcome = settings.outcome;
+  const bool is_main = roots[0] == model.main;
+  if (const std::size_t dead = clean_up(model, roots)) outcome.applied["dead-node"] += dead;
+  if (is_main) survey(model, options, settings);
+  const std::size_t listed = outcome.not_lowered.size();
+  bool changed = true;
+  for (int pass = 0; changed && pass < kMaxPasses; ++pass) {
+    outcome.not_lowered.resize(listed);
+    // A call's copy of its function refers to the call's operands, which may have changed.
+    if (is_main) expand_calls(model);
+    changed = Rewriter(model, roots, options, settings).run();
+    clean_up(model, roots);
+    // What held values back may have gone, and a branch may have come to stand alone.
+    const bool may_differ =
+        !settings.veils.empty() || !settings.hazard_operands.empty() || outcome.before.contains("If");
+    if (!changed && may_differ && is_main) changed = survey(model, options, settings);
+  }
 }
 
 }  // namespace
@@ -158,25 +187,8 @@ Outcome simplify(Model& model, const Options& options, const SimplifyOptions& ch
     if (!contains(skipped, rewrite.name)) settings.rewrites.push_back(&rewrite);
   }
   const std::vector<Graph*> roots = roots_of(model);
-  for (Graph* root : std::views::reverse(roots)) {
-    if (const std::size_t dead = remove_unused(model, *root)) outcome.applied["dead-node"] += dead;
-    settle_names(model, *root);
-    if (root == model.main) survey(model, options, settings);
-    const std::size_t listed = outcome.not_lowered.size();
-    bool changed = true;
-    for (int pass = 0; changed && pass < kMaxPasses; ++pass) {
-      outcome.not_lowered.resize(listed);
-      // A call's copy of its function refers to the call's operands, which may have changed.
-      if (root == model.main) expand_calls(model);
-      changed = Rewriter(model, *root, options, settings).run();
-      remove_unused(model, *root);
-      settle_names(model, *root);
-      // What held values back may have gone, and a branch may have come to stand alone.
-      const bool may_differ =
-          !settings.veils.empty() || !settings.hazard_operands.empty() || outcome.before.contains("If");
-      if (!changed && may_differ && root == model.main) changed = survey(model, options, settings);
-    }
-  }
+  if (roots.size() > 1) rewrite_until_stable(model, Roots(roots).subspan(1), options, settings);
+  rewrite_until_stable(model, Roots(roots).first(1), options, settings);
   outcome.after = count_nodes(model);
   return outcome;
 }

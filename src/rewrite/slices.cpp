@@ -7,6 +7,10 @@ namespace slicewise::rewrite {
 namespace {
 
 constexpr std::size_t kMostSiblings = 256;
+// Past this many, the operand that a Slice reads is found by bisection.
+constexpr std::size_t kMostTriedOperands = 16;
+// A chain of Concats is merged link by link, so each link copies all the operands before it.
+constexpr std::size_t kMostMergedOperands = 128;
 
 SmallVector<Cut, 4> cuts_of(Rewriter& rw, const Piece& piece) {
   const Shape shape = shape_of(rw, piece.source);
@@ -53,19 +57,36 @@ ValueId emit_concat(Rewriter& rw, std::span<const ValueId> parts, std::size_t ax
              : rw.emit("Concat", parts, std::array{make_attribute("axis", static_cast<std::int64_t>(axis))});
 }
 
+// Kept, since a Concat of many operands often has as many Slices.
+const std::vector<Dim>& offsets_of(Rewriter& rw, const Node& concat, std::size_t axis) {
+  if (const auto known = rw.index.concat_offsets.find(&concat); known != rw.index.concat_offsets.end())
+    return known->second;
+  std::vector<Dim> offsets;
+  if (is_regular(rw, concat, axis)) {
+    offsets.emplace_back(0);
+    for (const ValueId id : concat.inputs) offsets.push_back(offsets.back() + shape_of(rw, rw.uses.resolve(id))[axis]);
+  }
+  return rw.index.concat_offsets[&concat] = std::move(offsets);
+}
+
 bool slice_an_operand(Rewriter& rw, const Node& node, Piece piece, const Node& concat) {
   const std::size_t axis = axis_of(rw, concat);
-  if (!is_regular(rw, concat, axis)) return false;
-  Dim offset = 0;
-  for (const ValueId operand : concat.inputs) {
-    piece.source = rw.uses.resolve(operand);
-    const Dim length = shape_of(rw, piece.source)[axis];
-    if (const auto window = within(piece.windows[axis], std::exchange(offset, offset + length), length)) {
-      piece.windows[axis] = *window;
-      return replace_by_piece(rw, node, piece, Gain::NoLoss);
-    }
+  const std::vector<Dim>& offsets = offsets_of(rw, concat, axis);
+  const Window& whole = piece.windows[axis];
+  const auto is_passed = [&](Dim end) { return proves(at_most(end, whole.start)); };
+  const auto ends = std::span(offsets).subspan(std::min<std::size_t>(offsets.size(), 1));
+  const bool is_long = ends.size() > kMostTriedOperands;
+  const auto first = is_long ? static_cast<std::size_t>(std::ranges::partition_point(ends, is_passed) - ends.begin()) : 0;
+  std::optional<Window> window;
+  for (std::size_t i = first; !window && i < std::min(ends.size(), first + kMostTriedOperands); ++i) {
+    piece.source = rw.input(concat, i);
+    window = within(whole, offsets[i], shape_of(rw, piece.source)[axis]);
   }
-  return false;
+  // What is proven inside a subgraph may not hold outside it.
+  if (rw.model[concat.output(0)].graph != rw.model[node.output(0)].graph) rw.index.concat_offsets.erase(&concat);
+  if (!window) return false;
+  piece.windows[axis] = *window;
+  return replace_by_piece(rw, node, piece, Gain::NoLoss);
 }
 
 bool slice_before_padding(Rewriter& rw, const Node& node, Piece piece, const Node& pad) {
@@ -276,7 +297,8 @@ bool tidy_concat(Rewriter& rw, const Node& node) {
   SmallVector<ValueId> parts;
   for (const ValueId id : node.inputs) {
     const Node* inner = rw.uses.count(id) == 1 ? rw.producer(id, "Concat") : nullptr;
-    if (inner != nullptr && !rw.uses.is_guard(*inner) && axis_of(rw, *inner) == axis && is_regular(rw, *inner, axis)) {
+    const bool has_room = inner != nullptr && inner->inputs.size() < kMostMergedOperands;
+    if (has_room && !rw.uses.is_guard(*inner) && axis_of(rw, *inner) == axis && is_regular(rw, *inner, axis)) {
       for (const ValueId operand : inner->inputs) parts.push_back(rw.uses.resolve(operand));
     } else if (!proves(at_most(shape_of(rw, id)[axis], 0))) {
       parts.push_back(id);

@@ -2,14 +2,16 @@
 
 namespace slicewise::rewrite {
 
-Uses::Uses(const Model& model, Graph& root) : model_(model) {
+Uses::Uses(const Model& model, Roots roots) : model_(model) {
   grow();
   const auto use = [&](ValueId id) { ++values_[id].uses; };
-  for (const Node* node : root.nodes) for_each_use(*node, use);
-  for (const Port& output : root.outputs) use(output.value);
-  for_each_graph(root, [&](const Graph& graph) {
-    for (const Port& output : graph.outputs) mark_output(output.value);
-  });
+  for (Graph* root : roots) {
+    for (const Node* node : root->nodes) for_each_use(*node, use);
+    for (const Port& output : root->outputs) use(output.value);
+    for_each_graph(*root, [&](const Graph& graph) {
+      for (const Port& output : graph.outputs) mark_output(output.value);
+    });
+  }
 }
 
 void Uses::grow() {

@@ -5,9 +5,12 @@
 
 namespace slicewise::rewrite {
 
+/// Graphs that are rewritten together: the main graph, or the bodies of all functions.
+using Roots = std::span<Graph* const>;
+
 class Uses {
  public:
-  Uses(const Model& model, Graph& root);
+  Uses(const Model& model, Roots roots);
 
   /// The value that has taken this one's place.
   ValueId resolve(ValueId id) const;

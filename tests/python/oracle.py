@@ -19,6 +19,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 IR_VERSION = 10
 MEMORY_LIMIT = 64 << 20
+ANY_VALUES = "any values"
 SIZES = (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 17)
 SENTINELS = {"MAX": 2**63 - 1, "MIN": -(2**63), "MAX32": 2**31 - 1, "MIN32": -(2**31)}
 LITERAL_NAMES = {
@@ -115,8 +116,22 @@ def tensor_type(value_type):
     return value_type.tensor_type
 
 
+def any_values(dtype, shape, generator):
+    """Zeros and repeats, and beside them quarters up to 8, or integers at the edges of every width."""
+    if dtype.kind == "f":
+        return np.where(
+            generator.random(shape) < 0.5, generator.integers(-1, 3, shape), generator.integers(-32, 33, shape) / 4
+        ).astype(dtype)
+    edges = [
+        sign * 2**bits + step for bits in (0, 7, 8, 15, 24, 31, 32, 53, 63) for sign in (1, -1) for step in (-1, 0, 1)
+    ]
+    limits = np.iinfo(dtype)
+    fitting = np.array([limits.max, *(edge for edge in edges if limits.min <= edge <= limits.max)], dtype)
+    return np.array(generator.choice(fitting, shape), dtype)
+
+
 def feed(value, sizes, seed=0):
-    """Few distinct small values, so that they are valid indices, and so that zeros and repeats occur."""
+    """Few distinct small values, so that they are valid indices, unless the input's doc string is ANY_VALUES."""
     tensor = tensor_type(value.type)
     shape = [sizes[dim.dim_param] if dim.dim_param else dim.dim_value for dim in tensor.shape.dim]
     generator = np.random.default_rng([seed, zlib.crc32(value.name.encode())])
@@ -124,6 +139,8 @@ def feed(value, sizes, seed=0):
         return {1: 0.5, 2: 1.5}
     if tensor.elem_type == TensorProto.STRING:
         array = np.array(generator.choice(["a", "b", "a b c"], shape), object)
+    elif value.doc_string == ANY_VALUES:
+        array = any_values(helper.tensor_dtype_to_np_dtype(tensor.elem_type), shape, generator)
     else:
         dtype = helper.tensor_dtype_to_np_dtype(tensor.elem_type)
         array = np.array(generator.integers(-1 if dtype.kind == "f" else 0, 3, shape), dtype)
@@ -131,7 +148,13 @@ def feed(value, sizes, seed=0):
 
 
 def feeds(model, sizes, seed=0):
-    return {value.name: feed(value, sizes, seed) for value in model.graph.input}
+    inputs = tuple(value.SerializeToString() for value in model.graph.input)
+    return dict(remembered_feeds(inputs, tuple(sizes.items()), seed))
+
+
+@functools.lru_cache(maxsize=256)
+def remembered_feeds(inputs, sizes, seed):
+    return {value.name: feed(value, dict(sizes), seed) for value in map(onnx.ValueInfoProto.FromString, inputs)}
 
 
 def default_points(symbols):
@@ -157,14 +180,15 @@ def start_onnxruntime():
     load(parse("first (float x) => (y) { y = Identity(x) }"))
 
 
-def load(model, expose=True, arena=True):
+def load(model, expose=True, arena=True, optimize=False):
     """A session. With `expose`, its outputs are all the top-level tensors."""
     exposed = onnx.ModelProto()
     exposed.CopyFrom(model)
     outputs = {value.name for value in model.graph.output}
     exposed.graph.output.extend(untyped(name for name in produced(model.graph.node) if expose and name not in outputs))
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if not optimize:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
     options.enable_mem_reuse = options.enable_mem_pattern = False
@@ -216,6 +240,19 @@ def isolated(function, items, seconds=5):
             yield Failed(f"the process died with status {os.waitstatus_to_exitcode(status)}")
 
 
+def in_this_process(function, items):
+    """Like isolated and much quicker, for a caller that can outlive a crash."""
+    for item in items:
+        try:
+            yield function(item)
+        except Exception as error:
+            yield Failed(str(error))
+
+
+# How calls that may crash onnxruntime are made.
+guarded = isolated
+
+
 def serve(function, items, descriptor, seconds):
     try:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
@@ -239,7 +276,7 @@ def serve(function, items, descriptor, seconds):
 def observe_each(model, points):
     """Like observe at each point, but gives a Failed where onnxruntime raises, or crashes as it can on empty inputs."""
     session = functools.cache(lambda: load(model))
-    return list(isolated(lambda seed: run(session(), feeds(model, points[seed], seed)), range(len(points))))
+    return list(guarded(lambda seed: run(session(), feeds(model, points[seed], seed)), range(len(points))))
 
 
 # Seeing inside subgraphs
@@ -421,15 +458,6 @@ def describe_mistake(trace, index, value, values, sizes):
 Verdict = collections.namedtuple("Verdict", "mistake points_run claims refusal")
 
 
-def is_empty_stack(node, value):
-    """With no iterations, onnxruntime shapes a Loop's stacked output by what the file says of the body.
-
-    The original says less than the annotated model does, so nothing from there on can be judged.
-    """
-    shape = getattr(value, "shape", value)
-    return node is not None and node.op_type == "Loop" and isinstance(shape, tuple) and shape[:1] == (0,)
-
-
 def judge(model, inferred, points):
     trace = Trace(model, inferred)
     mistakes, witnessed, refusals = [], set(), []
@@ -439,8 +467,6 @@ def judge(model, inferred, points):
             continue
         values, known = {**feeds(model, sizes, seed), **values}, dict(sizes)
         for index, value in trace.sightings(values):
-            if is_empty_stack(trace.claims[index].node, value):
-                break
             witnessed.add(index)
             if not type_holds(trace.claims[index].type, value, known):
                 mistakes.append((index, value, values, sizes))

@@ -40,6 +40,7 @@ class Builder(random.Random):
         self.sizes = {symbol: self.randint(2, 8) for symbol in "abc"}
         self.inputs, self.initializers, self.examples = [], [], {}
         self.nodes, self.pool, self.depth = [], [], 0
+        self.first_inner_constant = 0
 
     def chance(self, probability=0.5):
         return self.random() < probability
@@ -120,7 +121,10 @@ class Builder(random.Random):
                 symbols = [f"s{len(self.sizes)}"]
                 self.sizes[symbols[0]] = size
             dims.append(size if self.chance(0.6 if size == 1 else 0.15) else self.choice(symbols))
-        value = helper.make_tensor_value_info(next(self.names), FLOAT, dims)
+        return self.declare_input(FLOAT, dims)
+
+    def declare_input(self, element_type, dims):
+        value = helper.make_tensor_value_info(next(self.names), element_type, dims, oracle.ANY_VALUES)
         self.inputs.append(value)
         self.examples[value.name] = oracle.feed(value, self.sizes)
         return value.name
@@ -252,7 +256,8 @@ class Builder(random.Random):
         """Collects nodes in a list of their own."""
         require(self.depth < 2)
         self.evaluate()
-        outer = self.nodes, self.pool, self.depth
+        outer = self.nodes, self.pool, self.depth, self.first_inner_constant
+        self.first_inner_constant = len(self.initializers)
         self.nodes, self.pool, self.depth = [], list(self.pool), self.depth + 1
         try:
             yield self.nodes
@@ -260,12 +265,23 @@ class Builder(random.Random):
             # evaluate() takes any name that has an example for an outer one.
             for name in [*inputs, *oracle.produced(self.nodes)]:
                 self.examples.pop(name, None)
-            self.nodes, self.pool, self.depth = outer
+            self.nodes, self.pool, self.depth, self.first_inner_constant = outer
 
     def grow_body(self):
         for _ in range(self.randint(1, 2)):
             self.grow()
         return self.add("Identity", self.pool[-1])
+
+    def body(self, nodes, name, inputs, outputs):
+        """A subgraph, which may hold the constants that only it reads, and may list them among its inputs."""
+        inside = set(oracle.consumed(nodes)) if self.chance(0.4) else set()
+        own = [tensor for tensor in self.initializers[self.first_inner_constant :] if tensor.name in inside]
+        for tensor in own:
+            self.initializers.remove(tensor)
+            del self.examples[tensor.name]
+        if self.chance(0.3):
+            inputs = inputs + [helper.make_tensor_value_info(each.name, each.data_type, each.dims) for each in own]
+        return helper.make_graph(nodes, name, inputs, outputs, own)
 
     def finish(self):
         used = set(oracle.consumed(self.nodes))
@@ -683,7 +699,7 @@ def if_(g):
     for name in ("then_branch", "else_branch"):
         with g.subgraph() as nodes:
             result = g.grow_body()
-            branches[name] = helper.make_graph(nodes, name, [], declare([result]))
+            branches[name] = g.body(nodes, name, [], declare([result]))
     return g.add("If", condition, **branches)
 
 
@@ -699,10 +715,44 @@ def loop(g):
         result = g.add("Concat", state, x, axis=g.axis(g.rank(x))) if form == 0 else g.grow_body()
         carried, scanned = (g.add("Neg", state), [result]) if form == 1 else (result, [])
         inputs = declare([iteration], INT64, []) + declare([proceed], BOOL, []) + declare([state])
-        outputs = declare([g.add("Identity", proceed)], BOOL, []) + declare([carried, *scanned])
-    return g.add(
-        "Loop", trips, True, x, body=helper.make_graph(nodes, "body", inputs, outputs), outputs=1 + len(scanned)
-    )
+        outputs = declare([g.add("Identity", proceed)], BOOL, []) + declare([carried])
+        outputs += declare(scanned, shape=g.maybe([None] * g.rank(result)) if scanned else None)
+        body = g.body(nodes, "body", inputs, outputs)
+    return g.add("Loop", trips, True, x, body=body, outputs=1 + len(scanned))
+
+
+INTEGER_TYPES = [getattr(TensorProto, f"{sign}INT{bits}") for sign in ("", "U") for bits in (8, 16, 32, 32, 64, 64)]
+
+
+@step(5)
+def integers_from_data(g):
+    """Arithmetic that wraps, and then a test that would be settled if it did not."""
+
+    def cast(x, element_type):
+        return g.add("Cast", x, to=element_type)
+
+    def constant():
+        return oracle.any_values(dtype, [1], np.random.default_rng(g.randrange(2**32))) if g.chance() else dtype.type(2)
+
+    element_type = g.choice([INT32, INT64, INT64, g.choice(INTEGER_TYPES)])
+    dtype = helper.tensor_dtype_to_np_dtype(element_type)
+    x = start = g.declare_input(element_type, [1])
+    for _ in range(g.randint(1, 3)):
+        forms = [
+            lambda x: cast(cast(x, g.choice([*INTEGER_TYPES, FLOAT, BOOL])), element_type),
+            lambda x: g.add(
+                g.choice(["Add", "Sub", "Mul", "Min", "Max"]), x, g.choice([start, constant(), constant()])
+            ),
+            lambda x: g.add("Div", g.add("Mul", x, dtype.type(2)), dtype.type(2)),
+            lambda x: g.add("Add", x, cast(g.size(0), element_type)),
+            lambda x: g.add(g.choice(["Neg", "Abs", "Sign"]), x),
+            lambda x: g.add("Mod", x, dtype.type(3), fmod=g.maybe(1)),
+        ]
+        x = g.choice(forms)(x)
+    if g.chance(0.3):
+        return g.add("Slice", g.pick(), [0], cast(x, INT64))
+    other = g.choice([start, start, dtype.type(0), constant()])
+    return g.to_float(g.add(g.choice(["Equal", "Less", "Greater"]), x, other))
 
 
 def random_graph(seed):
@@ -716,7 +766,7 @@ def random_graph(seed):
 
     # Growing runs onnxruntime, which can crash.
     for number in range(10):
-        [model] = oracle.isolated(attempt, [number])
+        [model] = oracle.guarded(attempt, [number])
         if not isinstance(model, oracle.Failed):
             return model
     raise model

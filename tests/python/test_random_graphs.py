@@ -1,10 +1,7 @@
-"""No dim of a random graph is wrong. Run this file as a script for a longer search."""
+"""No dim of a random graph is wrong."""
 
-import argparse
 import collections
-import sys
 
-import onnx
 import oracle
 import pytest
 import slicewise
@@ -27,9 +24,9 @@ def find_false_requirement(model, points):
     return None
 
 
-def examine(seed):
+def examine(seed, model=None):
     """Every random graph runs at its example sizes, so a ModelError from here is a failure."""
-    model = random_graph(seed)
+    model = model or random_graph(seed)
     points = points_near_example(model, seed)
     verdict = oracle.judge(model, slicewise.infer(model), points)
     symbols = oracle.input_symbols(model)
@@ -40,40 +37,7 @@ def examine(seed):
     return Outcome(mistake, counts, operators_in(model.graph))
 
 
-@pytest.mark.parametrize("seed", [*range(300), 5087, 8147, 12663, 12824, 20170, 41485, 19300, 19838, 107234, 108772])
+@pytest.mark.parametrize("seed", range(300))
 def test_no_dim_is_wrong(seed):
     mistake = examine(seed).mistake
     assert not mistake, mistake
-
-
-def search(seeds):
-    totals, operators = collections.Counter(), set()
-    # Isolated, so that the search outlives a crash or a hang in slicewise.
-    for seed, outcome in zip(seeds, oracle.isolated(examine, seeds, seconds=60), strict=True):
-        if isinstance(outcome, oracle.Failed):
-            outcome = Outcome(str(outcome).strip(), {}, set())
-        if outcome.mistake:
-            print(f"seed {seed}: {outcome.mistake}", flush=True)
-        totals.update(outcome.counts, failures=int(bool(outcome.mistake)))
-        operators |= outcome.operators
-    print(
-        f"{len(seeds)} graphs, {totals['failures']} failures, {totals['points']} points ran, {len(operators)} distinct "
-        f"operators, {totals['exact'] / max(totals['tensors'], 1):.1%} of {totals['tensors']} tensors exact"
-    )
-    return totals["failures"]
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=1000, help="how many graphs to try")
-    parser.add_argument("--seed", type=int, default=0, help="the seed of the first graph")
-    parser.add_argument("--show", type=int, metavar="SEED", help="print one graph and stop")
-    arguments = parser.parse_args()
-    if arguments.show is not None:
-        print(onnx.printer.to_text(random_graph(arguments.show)))
-    elif search(range(arguments.seed, arguments.seed + arguments.count)):
-        sys.exit(1)
-
-
-if __name__ == "__main__":
-    main()

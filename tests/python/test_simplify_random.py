@@ -1,10 +1,7 @@
-"""Simplifying a random graph changes no result, and no refusal. Run this file as a script for a longer search."""
+"""Simplifying a random graph changes no result, and no refusal."""
 
-import argparse
-import collections
 import ctypes
 import functools
-import sys
 import warnings
 
 import numpy as np
@@ -13,12 +10,10 @@ import oracle
 import pytest
 import slicewise
 from files import rewrite_names
-from random_graphs import points_near_example, random_graph
+from random_graphs import example_sizes, points_near_example, random_graph
 
 M_PERTURB = -6
-# Seeds on which longer searches found faults.
-HARD_SEEDS = [264, 724, 2158, 8147, 10734, 12352, 13433, 201416, 201652, 204528, 205350]
-HARD_SEEDS += [300528, 301895, 302078, 302719, 303888, 305451, 305530]
+LOWERINGS = ["all", "positive-steps", "unit-steps", "single-axis", "in-range-bounds", "split-as-slices"]
 
 
 def count_nodes(graph):
@@ -33,9 +28,9 @@ def passes_checker(model):
     return True
 
 
-def results(model, points):
-    session = functools.cache(lambda: oracle.load(model, expose=False))
-    runs = oracle.isolated(lambda i: oracle.run(session(), oracle.feeds(model, points[i], i)), range(len(points)))
+def results(model, points, optimize=False):
+    session = functools.cache(lambda: oracle.load(model, expose=False, optimize=optimize))
+    runs = oracle.guarded(lambda i: oracle.run(session(), oracle.feeds(model, points[i], i)), range(len(points)))
     return list(runs)
 
 
@@ -60,43 +55,65 @@ def reads_unwritten_memory(model, sizes, seed):
     return not all(same(a[name], b[name]) for name in a)
 
 
-def live_requirements(model):
-    """A node on which no output depends goes, and its requirements with it."""
-    return slicewise.analyze(slicewise.simplify(model, skip=rewrite_names())).requirements
+def difference(before, after):
+    if isinstance(after, oracle.Failed):
+        return f"fails: {after}"
+    if list(before) != list(after):
+        return "the outputs changed their names or order"
+    return next((f"{name} differs" for name in before if not same(before[name], after[name])), None)
 
 
-def find_difference(model, simplified, points):
-    """The annotated model stands for the original, since onnxruntime sizes an empty Loop's output by annotations."""
-    annotated = slicewise.infer(model)
-    requirements = functools.cache(lambda: live_requirements(model))
-    runs = zip(points, results(annotated, points), results(simplified, points), strict=True)
-    for seed, (sizes, before, after) in enumerate(runs):
-        if isinstance(before, oracle.Failed):
-            if seed == 0 and not isinstance(results(model, [sizes])[0], oracle.Failed):
-                return f"the annotated model fails where the original runs: {before}"
-            if not isinstance(after, oracle.Failed) and not all(each.holds(sizes) for each in requirements()):
-                return f"only the original refuses {sizes}: {before}"
-        elif isinstance(after, oracle.Failed):
-            return f"fails at {sizes}: {after}"
-        elif list(before) != list(after):
-            return "the outputs changed their names or order"
-        else:
-            # The other dims of a Loop's empty stack are whatever onnxruntime has inferred of the body.
-            stacks = {name for node in model.graph.node if node.op_type == "Loop" for name in node.output}
-            empty = {
-                name
-                for name in stacks & before.keys()
-                if np.shape(before[name])[:1] == np.shape(after[name])[:1] == (0,)
-            }
-            differing = [name for name in before if name not in empty and not same(before[name], after[name])]
-            if differing and not reads_unwritten_memory(annotated, sizes, seed):
-                return f"{differing[0]} differs at {sizes}"
+def find_changed_result(model, changed, points, expected, optimize):
+    for seed, (sizes, before, after) in enumerate(
+        zip(points, expected, results(changed, points, optimize), strict=True)
+    ):
+        if before is None or isinstance(before, oracle.Failed):
+            continue
+        if (found := difference(before, after)) and not reads_unwritten_memory(model, sizes, seed):
+            return f"at {sizes}, with the optimiser {'on' if optimize else 'off'}: {found}"
     return None
 
 
-def examine(seed):
-    model = random_graph(seed)
-    lower = ["all"] if seed % 5 == 4 else []
+def find_lost_refusal(model, simplified, points, expected):
+    """A size that the original refuses is still refused, if a requirement says so."""
+    refused = [i for i, before in enumerate(expected) if isinstance(before, oracle.Failed)]
+    # A node on which no output depends goes, and its requirements with it.
+    requirements = slicewise.analyze(slicewise.simplify(model, skip=rewrite_names())).requirements if refused else []
+    required = [points[i] for i in refused if not all(each.holds(points[i]) for each in requirements)]
+    for sizes, after in zip(required, results(simplified, required), strict=True):
+        if not isinstance(after, oracle.Failed):
+            return f"only the original refuses {sizes}"
+    return None
+
+
+def find_difference(model, simplified, points):
+    """Where onnxruntime's optimiser changes the original's own results, only the plain run counts."""
+    plain = results(model, points)
+    optimized = [
+        None if isinstance(before, oracle.Failed) or difference(before, after) else before
+        for before, after in zip(plain, results(model, points, optimize=True), strict=True)
+    ]
+    for name, changed in ("simplified", simplified), ("annotated", slicewise.infer(model)):
+        if passes_checker(model) and not passes_checker(changed):
+            return f"onnx.checker refuses the {name} model"
+        for optimize, expected in (False, plain), (True, optimized):
+            if found := find_changed_result(model, changed, points, expected, optimize):
+                return f"the {name} model, {found}"
+    return find_lost_refusal(model, simplified, points, plain)
+
+
+def with_declared_ranks(model):
+    """As exporters write outputs, and as onnx.checker wants them."""
+    [example] = results(model, [example_sizes(model)])
+    for output in model.graph.output:
+        output.type.tensor_type.shape.CopyFrom(onnx.TensorShapeProto(dim=[{}] * np.ndim(example[output.name])))
+    return model
+
+
+def examine(seed, model=None):
+    model = model or random_graph(seed)
+    model = with_declared_ranks(model) if seed % 2 else model
+    lower = LOWERINGS[seed // 3 % len(LOWERINGS)] if seed % 3 == 0 else []
     with warnings.catch_warnings(action="ignore"):
         simplified = slicewise.simplify(model, lower=lower)
         again = slicewise.simplify(simplified, lower=lower)
@@ -105,32 +122,10 @@ def examine(seed):
         return "simplifying again changes it", counts
     if counts["after"] > counts["before"] and not lower:
         return "it gained nodes", counts
-    if passes_checker(slicewise.infer(model)) and not passes_checker(simplified):
-        return "onnx.checker refuses it", counts
     return find_difference(model, simplified, points_near_example(model, seed)), counts
 
 
-@pytest.mark.parametrize("seed", [*range(200), *HARD_SEEDS])
+@pytest.mark.parametrize("seed", range(200))
 def test_nothing_changes(seed):
     mistake, _ = examine(seed)
     assert not mistake, mistake
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=1000, help="how many graphs to try")
-    parser.add_argument("--seed", type=int, default=0, help="the seed of the first graph")
-    arguments = parser.parse_args()
-    rewrite_names()  # cached before the forks
-    seeds, totals = range(arguments.seed, arguments.seed + arguments.count), collections.Counter()
-    for seed, outcome in zip(seeds, oracle.isolated(examine, seeds, seconds=60), strict=True):
-        mistake, counts = (str(outcome), {}) if isinstance(outcome, oracle.Failed) else outcome
-        if mistake:
-            print(f"seed {seed}: {mistake.strip()}", flush=True)
-        totals.update(counts, failures=int(bool(mistake)))
-    print(f"{len(seeds)} graphs, {totals['failures']} failures, {totals['before']} -> {totals['after']} nodes")
-    sys.exit(bool(totals["failures"]))
-
-
-if __name__ == "__main__":
-    main()

@@ -8,6 +8,16 @@ namespace {
 
 Real real_of(Op& op, Dim packed, DType dtype) { return op.inference.reals.unpack(packed, dtype); }
 
+Dim sign_of(Op& op, const Real& real) {
+  return op.inference.note_ranges(op.node, real.ranges()) ? real.sign() : Dim::unknown();
+}
+
+// Whether a runtime that computes with this integer in double precision gets it right.
+bool is_exact_in_double(Op& op, Dim value) {
+  constexpr std::int64_t kLimit = (std::int64_t{1} << 53) - 1;
+  return range(value).within({-kLimit, kLimit}) || (!value.is_constant() && op.inference.is_size(value));
+}
+
 // Gives output 0 the values `f(x)` of input 0.
 template <class Function>
 void map_values(Op& op, const Function& f) {
@@ -93,10 +103,11 @@ void infer_comparison(Op& op) {
   require_one_type(op);
   const DType dtype = op.input(0).dtype;
   fold_inputs(op, [&](Dim a, Dim b) {
-    if (is_integer(dtype)) return indicator(Compare(a, b));
-    const Real difference = real_of(op, a, dtype) - real_of(op, b, dtype);
-    op.inference.note_ranges(op.node, difference.ranges());
-    return indicator(Compare(difference.sign(), 0));
+    if (!is_integer(dtype)) return indicator(Compare(sign_of(op, real_of(op, a, dtype) - real_of(op, b, dtype)), 0));
+    // A condition's constant saturates, which only a size never notices.
+    const bool has_sentinel = !Interval{-kFar, kFar}.contains(a.offset()) || !Interval{-kFar, kFar}.contains(b.offset());
+    const bool are_sizes = op.inference.is_size(a) && op.inference.is_size(b);
+    return has_sentinel && !are_sizes ? Dim::unknown() : indicator(Compare(a, b));
   });
 }
 
@@ -110,9 +121,7 @@ void infer_mod(Op& op) {
     if (!is_integer(dtype)) return Dim::unknown();
     if (!op.flag("fmod")) return floor_mod(a, b);
     // onnxruntime computes fmod in double precision.
-    constexpr std::int64_t kExactInDouble = std::int64_t{1} << 53;
-    return a.is_constant() && !range(a).within({-kExactInDouble, kExactInDouble}) ? Dim::unknown()
-                                                                                  : a - b * trunc_div(a, b);
+    return is_exact_in_double(op, a) && is_exact_in_double(op, b) ? a - b * trunc_div(a, b) : Dim::unknown();
   });
 }
 
@@ -134,7 +143,7 @@ void infer_pow(Op& op) {
     const Dim whole = is_integer(dtype) ? base : Dim::unknown();
     if (power == 2 && !is_integer(dtype)) return compute(op, Arithmetic::Mul, base, base, dtype);
     const Dim result = product(Dims(static_cast<std::size_t>(power), whole));
-    const bool exact = result.is_constant() ? std::abs(result.offset()) < std::int64_t{1} << 53 : power <= 3;
+    const bool exact = is_exact_in_double(op, result) && (result.is_constant() || power <= 3);
     return is_integer(dtype) && exact ? fit(op, result, dtype) : Dim::unknown();
   });
 }
@@ -175,10 +184,12 @@ void cast_to(Op& op, DType to) {
   Reals& reals = op.inference.reals;
   map_values(op, [&](Dim x) {
     if (is_float(to)) return reals.pack(is_integer(from) ? Real::from_integer(x, to) : reals.unpack(x, from).cast(to));
-    if (to == DType::Bool) return indicator(not_equal(is_integer(from) ? x : reals.unpack(x, from).sign(), 0));
+    if (to == DType::Bool) return indicator(not_equal(is_integer(from) ? x : sign_of(op, reals.unpack(x, from)), 0));
     return fit(op, is_integer(from) ? x : op.to_integer(reals.unpack(x, from), Rounding::TowardsZero), to);
   });
-  if (to == DType::Int32 && from == DType::Int64) op.output(0).extremes = op.input(0).extremes;
+  const Extremes* extremes = to == DType::Int32 && from == DType::Int64 ? op.input(0).extremes : nullptr;
+  const auto survives = [&](Dim bound) { return op.inference.is_size(bound) && range_of(to).contains(bound.offset()); };
+  if (extremes != nullptr && survives(extremes->least) && survives(extremes->greatest)) op.output(0).extremes = extremes;
 }
 
 void infer_cast(Op& op) { cast_to(op, to_dtype(op.integer("to"))); }
@@ -315,6 +326,7 @@ Dim fit(Op& op, Dim value, DType dtype) {
   if (const auto number = value.constant()) return limits.contains(*number) ? value : Dim::unknown();
   const Interval bounds = range(value);
   if (bounds.within(limits) && bounds.has_low() && bounds.has_high()) return value;
+  if (!op.inference.is_size(value)) return Dim::unknown();
   if (limits.low == 0 && !proves(at_least(value, 0))) return Dim::unknown();
   if (bits_of(dtype) < 32)
     return proves(at_least(value, limits.low)) && proves(at_most(value, limits.high)) ? value : Dim::unknown();
@@ -324,8 +336,8 @@ Dim fit(Op& op, Dim value, DType dtype) {
   const auto is_large = [&](std::int64_t number) { return number > large || number < -large; };
   if (is_large(value.offset()) || std::ranges::any_of(terms_of(value), is_large, &Term::coefficient))
     return Dim::unknown();
-  if (bits_of(dtype) == 32) op.inference.note_ranges(op.node, std::array{ExactRange{value, kMaxSize}});
-  return value;
+  const bool fits = bits_of(dtype) > 32 || op.inference.note_ranges(op.node, std::array{ExactRange{value, kMaxSize}});
+  return fits ? value : Dim::unknown();
 }
 
 Dim compute(Op& op, Arithmetic arithmetic, Dim a, Dim b, DType dtype) {
@@ -339,8 +351,12 @@ Dim compute(Op& op, Arithmetic arithmetic, Dim a, Dim b, DType dtype) {
     }
   };
   if (is_integer(dtype)) {
-    return fit(op, apply(a, b, trunc_div, [](Dim x, Dim y, bool largest) { return largest ? max(x, y) : min(x, y); }),
-               dtype);
+    const Dim result = apply(a, b, trunc_div, [](Dim x, Dim y, bool largest) { return largest ? max(x, y) : min(x, y); });
+    const bool picks_an_operand = arithmetic == Arithmetic::Min || arithmetic == Arithmetic::Max;
+    const auto is_plain = [](Dim x) { return Interval{-kFar, kFar}.contains(x.offset()); };
+    const bool is_data = !op.inference.is_size(a) || !op.inference.is_size(b);
+    if (picks_an_operand && is_data) return is_plain(a) && is_plain(b) ? result : Dim::unknown();
+    return fit(op, result, dtype);
   }
   const auto pick = [](const Real& x, const Real& y, bool largest) { return extreme(x, y, largest); };
   return op.inference.reals.pack(apply(real_of(op, a, dtype), real_of(op, b, dtype), std::divides(), pick));

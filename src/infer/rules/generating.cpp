@@ -53,7 +53,11 @@ void infer_integer_range(Op& op) {
   const Dim start = op.scalar(0);
   const Dim delta = op.has(2) ? op.scalar(2) : 1;
   op.require(not_equal(delta, 0), "its step is 0");
-  const Window steps{start, delta, max(ceil_div(op.scalar(1) - start, delta), 0)};
+  const Dim limit = op.scalar(1);
+  const bool may_wrap = start != 0 && !(op.inference.is_size(start) && op.inference.is_size(limit));
+  const Dim span = may_wrap ? fit(op, limit - start, op.input(0).dtype) : limit - start;
+  if (span.is_unknown()) return op.set(0, {op.unknown(Reason::ValueDependent)});
+  const Window steps{start, delta, max(ceil_div(span, delta), 0)};
   op.set(0, {steps.count});
   if (const auto count = op.small_output()) {
     Values values;

@@ -1,6 +1,7 @@
 // Loop and Scan. The state at iteration i is guessed, and the guess is kept only if the body reproduces it at i + 1.
 #include "infer/rules/rules.h"
 #include "infer/rules/subgraphs.h"
+#include "infer/veils.h"
 
 namespace slicewise::rules {
 namespace {
@@ -87,12 +88,11 @@ class Induction {
     return state;
   }
 
-  // One output of every iteration, stacked. With no iterations, onnxruntime gives 0 for each dim that is no number.
+  // One output of every iteration, stacked. There must be at least one.
   Tensor stacked(const Tensor& each, Dim trips, std::int64_t axis) {
     Tensor result = forget_iteration(inference_, body_, each);
     if (!result.ranked) return result;
     Dims shape(result.shape);
-    for (Dim& dim : shape) dim = dim.is_constant() ? dim : select(at_least(trips, 1), dim, 0);
     shape.insert(shape.begin() + static_cast<std::ptrdiff_t>(op_.axis(axis, shape.size() + 1)), trips);
     result.shape = inference_.context.arena.copy<Dim>(shape);
     return result;
@@ -177,7 +177,44 @@ Tensor control_input(Op& op, const Port& port, DType dtype, Dim value) {
 void set_without_iterations(Op& op, const Graph& body, const Tensors& initial, std::size_t first_output) {
   for (std::size_t i = 0; i < op.output_count(); ++i) {
     op.output(i) = i < initial.size() ? initial[i] : declared_output(op, body, first_output + i);
+    if (i >= initial.size()) op.inference.idle_outputs.insert(body.outputs[first_output + i].value);
   }
+}
+
+// Whether no runtime could take this dim for a number.
+bool is_plainly_dynamic(Dim dim) {
+  if (dim.is_constant() || dim.is_unknown() || traits_of(dim).made_up) return false;
+  Atoms atoms;
+  collect_atoms(dim, atoms);
+  return std::ranges::count(atoms, Kind::Select, &Atom::kind) == 0;
+}
+
+// With no iterations, onnxruntime shapes a stack by what it knows of the body's output before the run: 0 for each
+// dim that it does not know, and the shape [0] if it does not know the rank.
+Tensor allow_for_no_iterations(Op& op, Tensor stack, const Port& output, Dim trips) {
+  const Condition iterates = at_least(trips, 1);
+  if (proves(iterates) || stack.shape.size() == 1) return stack;
+  const auto declared = output.declared != nullptr ? output.declared->type.shape : std::nullopt;
+  const Cause cause{op.node.output(0), Reason::NoIterations};
+  const bool has_rank =
+      declared ? declared->size() + 1 == stack.shape.size() : runtime_knows_rank(op.inference, output.value);
+  if (!declared || !has_rank) op.inference.idle_outputs.insert(output.value);
+  if (!has_rank || !stack.ranked) return {.dtype = stack.dtype, .cause = stack.ranked ? cause : stack.cause};
+
+  const auto shape = op.inference.context.arena.copy(stack.shape);
+  for (std::size_t axis = 1; axis < shape.size(); ++axis) {
+    const std::int64_t stated = declared ? (*declared)[axis - 1].size : -1;
+    if (shape[axis] == stated) continue;
+    if (stated < 0 && is_plainly_dynamic(shape[axis])) {
+      shape[axis] = select(iterates, shape[axis], 0);
+      continue;
+    }
+    shape[axis] = Dim::unknown();
+    if (!stack.cause) stack.cause = cause;
+    op.inference.idle_outputs.insert(output.value);
+  }
+  stack.shape = shape;
+  return stack;
 }
 
 Tensor without_axis(Op& op, Tensor tensor, std::size_t axis) {
@@ -225,9 +262,10 @@ void infer_loop(Op& op) {
   trips = select(starts, trips, 0);
   if (trips.is_unknown())
     trips = op.value_dependent(proves(starts) ? (op.has(0) ? min(max(stated, 0), 1) : 1) : 0, limit);
-  for (std::size_t i = 0; i < op.output_count(); ++i) {
-    op.output(i) =
-        i < carried ? induction.state_after(i, trips) : induction.stacked(induction.outputs()[i + 1], trips, 0);
+  for (std::size_t i = 0; i < carried; ++i) op.output(i) = induction.state_after(i, trips);
+  for (std::size_t i = carried; i < op.output_count(); ++i) {
+    const Tensor stack = induction.stacked(induction.outputs()[i + 1], trips, 0);
+    op.output(i) = allow_for_no_iterations(op, stack, body.outputs[i + 1], trips);
   }
 }
 

@@ -118,6 +118,11 @@ void infer_split_to_sequence(Op& op) {
     return tensor;
   };
   if (!op.has(1)) return set_sequence(op, 0, piece(op.flag("keepdims", true) ? Dims{1} : Dims()), x[axis]);
+  if (!op.flag("keepdims", true) && op.input(1).shape.empty()) {
+    op.agreed(0, 1, "with a scalar split and keepdims=0, the axis stays by the text, and goes in onnxruntime");
+    return set_sequence(op, 0, {.dtype = piece_type.dtype, .cause = {op.node.output(0), Reason::RuntimesDiffer}},
+                        Dim::unknown());
+  }
   set_sequence(op, 0, piece(Dims{Dim::unknown()}), Dim::unknown());
 
   Dims lengths = op.elements(1);

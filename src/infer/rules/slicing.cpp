@@ -19,7 +19,7 @@ Window slice_window(Op& op, Dim size, const AxisBounds& bounds) {
   op.require(not_equal(step, 0), "a step is 0");
   if (proves(greater(step, 0))) {
     if (end != kMaxSize) return make_window(size, start, end, step);
-    if (range(size).high > kMaxSize) op.inference.note_ranges(op.node, std::array{ExactRange{size, kMaxSize}});
+    if (range(size).high > kMaxSize) std::ignore = op.inference.note_ranges(op.node, std::array{ExactRange{size, kMaxSize}});
     return make_window(size, start, kInt64Max, step);
   }
   Window window = make_window(size, start, end, step, Clamp::Onnx);

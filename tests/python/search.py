@@ -1,0 +1,62 @@
+"""A longer search of random graphs, for a wrong dim or a changed result."""
+
+import argparse
+import collections
+import sys
+
+import onnx
+import oracle
+import test_random_graphs
+import test_simplify_random
+from files import rewrite_names
+from random_graphs import random_graph
+
+
+def examine(seed):
+    model = random_graph(seed)
+    shapes = test_random_graphs.examine(seed, model)
+    mistake, counts = test_simplify_random.examine(seed, model)
+    return shapes.mistake or mistake, shapes.counts | counts, shapes.operators
+
+
+def examine_quickly(seed):
+    """Forking for each run takes most of the time, and few graphs crash onnxruntime."""
+    oracle.guarded = oracle.in_this_process
+    return examine(seed)
+
+
+def search(seeds):
+    rewrite_names()  # cached before the forks
+    totals, operators = collections.Counter(), set()
+    # Isolated, so that the search outlives a crash or a hang in slicewise.
+    for seed, outcome in zip(seeds, oracle.isolated(examine_quickly, seeds, seconds=20), strict=True):
+        if isinstance(outcome, oracle.Failed):
+            [outcome] = oracle.isolated(examine, [seed], seconds=120)
+        mistake, counts, used = (str(outcome), {}, set()) if isinstance(outcome, oracle.Failed) else outcome
+        if mistake:
+            print(f"seed {seed}: {mistake.strip()}", flush=True)
+        totals.update(counts, failures=int(bool(mistake)))
+        operators |= used
+    print(
+        f"{len(seeds)} graphs, {totals['failures']} failures, {totals['points']} points ran, "
+        f"{len(operators)} operators, {totals['exact'] / max(totals['tensors'], 1):.1%} of {totals['tensors']} "
+        f"tensors exact, {totals['before']} -> {totals['after']} nodes"
+    )
+    return totals["failures"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("seeds", type=int, nargs="*", help="try only these")
+    parser.add_argument("--count", type=int, default=1000, help="how many graphs to try")
+    parser.add_argument("--seed", type=int, default=0, help="the seed of the first graph")
+    parser.add_argument("--show", type=int, metavar="SEED", help="print one graph and stop")
+    arguments = parser.parse_args()
+    if arguments.show is not None:
+        print(onnx.printer.to_text(random_graph(arguments.show)))
+    elif search(arguments.seeds or range(arguments.seed, arguments.seed + arguments.count)):
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

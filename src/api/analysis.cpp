@@ -137,8 +137,14 @@ bool Analysis::contains(std::string_view name) const { return state_->index().co
 TensorFacts Analysis::operator[](std::string_view name) const {
   return report::facts_of(*state_->inference, state_->find(name));
 }
-std::vector<Requirement> Analysis::requirements() const { return report::requirements_of(*state_->inference); }
-std::vector<Requirement> Analysis::exact_ranges() const { return report::exact_ranges_of(*state_->inference); }
+std::vector<Requirement> Analysis::requirements() const {
+  const auto watching = state_->watch();
+  return report::requirements_of(*state_->inference);
+}
+std::vector<Requirement> Analysis::exact_ranges() const {
+  const auto watching = state_->watch();
+  return report::exact_ranges_of(*state_->inference);
+}
 std::string Analysis::explain(std::string_view name) const {
   return report::explain(*state_->inference, state_->find(name));
 }
@@ -151,14 +157,19 @@ std::vector<Sizes> Analysis::nearest_sizes(const Sizes& sizes) const {
     state_->inference->interface.resolve(name);
     if (!kSizes.contains(size)) fail("{} is {}, which is no size", quote(name), size);
   }
+  const auto watching = state_->watch();
   Symbols symbols;
   return slicewise::nearest_sizes(find_constraints(*state_->inference, symbols), sizes);
 }
 
 std::string Analysis::summary() const {
+  const auto watching = state_->watch();
   return report::summary(*state_->inference) + (state_->outcome ? report::summary(*state_->outcome) : "");
 }
-std::string Analysis::json() const { return report::to_json(*state_->inference, state_->outcome); }
+std::string Analysis::json() const {
+  const auto watching = state_->watch();
+  return report::to_json(*state_->inference, state_->outcome);
+}
 std::string Analysis::show(std::string_view pattern) const { return report::show(*state_->inference, pattern); }
 
 void Analysis::save(const std::filesystem::path& path) const {

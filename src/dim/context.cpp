@@ -2,10 +2,26 @@
 
 #include <boost/container_hash/hash.hpp>
 
+#include "dim/broadcast.h"
 #include "dim/parse.h"
 #include "support/text.h"
 
 namespace slicewise {
+
+namespace {
+
+// A chain of broadcasts prints without brackets, so it may be longer than other formulas are deep.
+// It still has to stay within the 200 levels that the parser reads.
+constexpr std::size_t kLinksPerLevel = 3;
+
+bool adds_a_level(const Atom& atom) {
+  const bool is_link = atom.kind == Kind::Select && is_wide_broadcast(atom.operands[2], atom.operands[1]) &&
+                       atom.condition() == equal(atom.operands[2], 1) &&
+                       traits_of(atom.operands[2]).depth < atom.traits.depth;
+  return !is_link || broadcast_operands(atom.operands[1]).size() % kLinksPerLevel == 0;
+}
+
+}  // namespace
 
 constinit const Sum detail::kUnknownSum{};
 
@@ -60,7 +76,8 @@ Dim Context::intern_atom(Kind kind, std::span<const Dim> operands, Relation rela
     if (operand.is_unknown()) return operand;
     atom.traits.absorb(traits_of(operand));
   }
-  if (++atom.traits.depth > kMaxExpressionDepth || atom.traits.size > kMaxExpressionSize) return Dim::unknown();
+  if (adds_a_level(atom)) ++atom.traits.depth;
+  if (atom.traits.depth > kMaxExpressionDepth || atom.traits.size > kMaxExpressionSize) return Dim::unknown();
   atom.operands = arena.copy(operands);
   return (*atoms_.insert(add_atom(atom)).first)->self;
 }

@@ -2,9 +2,14 @@
 #include <numeric>
 
 #include "dim/context.h"
+#include "dim/periodic.h"
 
 namespace slicewise {
 namespace {
+
+// Taking whole multiples out, as in 3*q//2 == q + q//2, writes q twice. Along a chain of divisions that would double
+// the formula at each step, so it stops at this depth.
+constexpr std::uint16_t kDeepestSplit = 1;
 
 Dim quotient_atom(Dim dividend, Dim divisor) {
   Context* context = context_of(dividend.is_constant() ? divisor : dividend);
@@ -14,7 +19,7 @@ Dim quotient_atom(Dim dividend, Dim divisor) {
   return bounds.is_point() ? bounds.low : atom;
 }
 
-// Needs divisor > 1, coefficients smaller than it, and an offset from 0 to divisor - 1.
+// Needs divisor > 1, no coefficient that is a multiple of it, and an offset from 0 to divisor - 1.
 Dim divide_remainder(Dim rest, std::int64_t divisor) {
   if (rest.is_unknown()) return rest;
   if (rest.is_constant()) return 0;
@@ -42,15 +47,18 @@ Dim divide_remainder(Dim rest, std::int64_t divisor) {
     }
     return rebuild(*lead.atom, operands);
   }
-  return quotient_atom(rest, divisor);
+  const Dim quotient = quotient_atom(rest, divisor);
+  return traits_of(rest).depth > kDeepestSplit ? collapse_divisions(quotient).value_or(quotient) : quotient;
 }
 
 Dim divide_by_constant(Dim dividend, std::int64_t divisor) {
   Dim whole = floor_quotient(dividend.offset(), divisor);
   Dim rest = (dividend.offset() % divisor) + (dividend.offset() % divisor < 0 ? divisor : 0);
+  const bool is_deep = traits_of(dividend).divides && traits_of(dividend).depth > kDeepestSplit;
   for (const auto [coefficient, atom] : terms_of(dividend)) {
-    whole = detail::add_scaled(whole, atom->self, coefficient / divisor);
-    rest = detail::add_scaled(rest, atom->self, coefficient % divisor);
+    const std::int64_t multiples = is_deep && coefficient % divisor != 0 ? 0 : coefficient / divisor;
+    whole = detail::add_scaled(whole, atom->self, multiples);
+    rest = detail::add_scaled(rest, atom->self, coefficient - multiples * divisor);
   }
   return whole + divide_remainder(rest, divisor);
 }

@@ -1,5 +1,6 @@
 #include "dim/facts.h"
 
+#include "dim/broadcast.h"
 #include "dim/context.h"
 #include "dim/samples.h"
 
@@ -48,6 +49,15 @@ bool improves(const Atom& atom, Dim value) {
   if (atom.traits.made_up) return !traits.made_up || symbols_of(value).back()->id < atom.id;
   const auto is_added = [](const Term& term) { return term.coefficient > 0; };
   return !traits.piecewise && !traits.divides && value.offset() >= 0 && std::ranges::all_of(terms_of(value), is_added);
+}
+
+// The symbols under which a fact is filed. One that broadcasts a size with many would crowd out the facts of them all.
+Atoms subjects_of(const Clause& clause) {
+  Clause narrow;
+  for (const Condition& condition : clause) {
+    if (!has_wide_choice(condition.value)) narrow.push_back(condition);
+  }
+  return symbols_of(narrow.empty() ? clause : narrow);
 }
 
 }  // namespace
@@ -102,6 +112,8 @@ bool Facts::learn(const Clause& clause) {
   } else {
     store(open);
   }
+  // It names many symbols and bounds none of them.
+  if (open.size() > 1 && has_wide_choice(open)) return true;
   revisit_choices(symbols);
   const bool is_symbol_bound = open.size() == 1 && traits_of(open[0].value).size == 1;
   Atoms affected = is_symbol_bound ? Atoms() : symbols;
@@ -123,6 +135,7 @@ bool Facts::split(const Clause& clause) {
     const bool tests_emptiness = atom.kind == Kind::Product && (value == atom.self - 1 || value == -atom.self) &&
                                  std::ranges::all_of(atom.operands, [](Dim d) { return range(d).low >= 0; });
     if (!atom.is_extreme() && !tests_emptiness) continue;
+    if (clause.size() > 1 && is_wide_choice(atom)) continue;
     if (clause.size() + atom.operands.size() > kMaxClauseLength) continue;
     const bool needs_all = (atom.kind != Kind::Max) == (term->coefficient > 0);
     if (needs_all && clause.size() > 1 && tests_emptiness) continue;
@@ -193,7 +206,7 @@ void Facts::narrow(const Atom& atom, Interval bounds) {
 
 void Facts::store(const Clause& clause) {
   const auto index = static_cast<std::uint32_t>(stored_.size());
-  const Atoms symbols = symbols_of(clause);
+  const Atoms symbols = subjects_of(clause);
   stored_.push_back({clause});
   for (const Atom* symbol : symbols) context_.info(*symbol).facts.push_back(index);
   if (depth() > 0) {
@@ -235,6 +248,7 @@ void Facts::revisit_choices(const Atoms& symbols) {
 }
 
 // Finds by bisection the tightest bounds that the facts prove, since later questions then need no proof.
+// They are learned next, or each consequence that waits would search for them again.
 void Facts::probe_bounds(const Atom& symbol) {
   const Interval known = symbol.learned;
   if (symbol.replacement || known.low < -kProbeLimit || known.low > kProbeLimit) return;
@@ -243,21 +257,25 @@ void Facts::probe_bounds(const Atom& symbol) {
   const std::int64_t room = ceiling + 1 - known.low;
   const std::int64_t low =
       known.low + furthest(room, [&](std::int64_t step) { return proves(at_least(x, known.low + step)); });
-  if (low > known.low) pending_.push_back({at_least(x, low)});
+  if (low > known.low) pending_.push_front({at_least(x, low)});
   if (!proves(at_most(x, ceiling))) return;
   const auto may_reach = [&](std::int64_t step) { return !proves(less(x, low + step)); };
-  pending_.push_back({at_most(x, low + furthest(ceiling - low, may_reach))});
+  pending_.push_front({at_most(x, low + furthest(ceiling - low, may_reach))});
 }
 
 std::vector<Clause> Facts::about(Atoms symbols, std::size_t most) const {
   std::vector<Clause> facts;
   SmallVector<std::uint32_t, 24> seen;
-  for (std::size_t i = 0; i < symbols.size() && facts.size() < most; ++i) {
+  std::size_t followed = 0;
+  for (std::size_t i = 0; facts.size() < most; ++i) {
+    for (; i == symbols.size() && followed < facts.size(); ++followed) {
+      for (const Atom* symbol : symbols_of(facts[followed])) push_unique(symbols, symbol);
+    }
+    if (i == symbols.size()) break;
     for (const std::uint32_t index : recent(context_.info(*symbols[i]).facts)) {
       if (!stored_[index].current || contains(seen, index) || facts.size() == most) continue;
       seen.push_back(index);
       facts.push_back(stored_[index].clause);
-      for (const Atom* symbol : symbols_of(facts.back())) push_unique(symbols, symbol);
     }
   }
   return facts;

@@ -1,4 +1,5 @@
 // Min, max and select in normal form.
+#include "dim/broadcast.h"
 #include "dim/context.h"
 
 namespace slicewise {
@@ -30,6 +31,20 @@ void drop_dominated(Dims& operands, bool largest) {
       ++i;
     }
   }
+}
+
+// Of operands that differ by a constant, one always wins.
+void drop_repeats(Dims& operands, bool largest) {
+  Dims kept;
+  for (const Dim operand : operands) {
+    const auto twin = std::ranges::find(kept, operand.sum(), &Dim::sum);
+    if (twin == kept.end()) {
+      kept.push_back(operand);
+    } else if (largest == (operand.offset() > twin->offset())) {
+      *twin = operand;
+    }
+  }
+  operands = kept;
 }
 
 // The terms that every operand has.
@@ -78,12 +93,19 @@ Dim detail::extreme(Dim a, Dim b, bool largest) {
   if (proves(at_least(b, a))) return largest ? b : a;
   Dims operands;
   for (const Dim operand : {a, b}) flatten(operand, largest ? Kind::Max : Kind::Min, operands);
-  if (operands.size() > 2) drop_dominated(operands, largest);
+  if (has_wide_choice(a) || has_wide_choice(b)) {
+    drop_repeats(operands, largest);
+  } else if (operands.size() > 2) {
+    drop_dominated(operands, largest);
+  }
   return operands.size() == 1 ? operands[0] : extreme_atom(operands, largest);
 }
 
 Dim detail::select(const Condition& condition, Dim then, Dim otherwise) {
   if (then == otherwise) return then;
+  if (!otherwise.is_constant() && is_wide_broadcast(otherwise, then) && condition == equal(otherwise, 1) &&
+      range(otherwise).contains(1))
+    return context_of(then)->intern_atom(Kind::Select, std::array{condition.value, then, otherwise}, Relation::Zero);
   if (const auto holds = decide(condition)) return *holds ? then : otherwise;
   const Condition yes = normalize(condition);
   if (const auto holds = yes.constant()) return *holds ? then : otherwise;

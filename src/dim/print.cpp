@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "dim/context.h"
+#include "dim/periodic.h"
 #include "support/text.h"
 
 namespace slicewise {
@@ -84,6 +85,7 @@ class Printer {
     if (!inequality) {
       if (auto multiple = as_divisibility(condition.value, equals)) return *multiple;
     }
+    if (const auto run = remainders_where(std::span(&condition, 1))) return print(*run);
     Dim added = 0;
     for (const Term& term : terms_of(sum)) added = term.coefficient > 0 ? added + term.dim() : added;
     if (added == 0) return sentence(-sum, offset, true);
@@ -91,6 +93,26 @@ class Printer {
   }
 
  private:
+  std::string print(const RemainderRun& run) {
+    const auto [symbol, period, first, count] = run;
+    const std::string name = print(symbol).text;
+    if (count == 1) return text("{} % {} == {}", name, period, first);
+    if (count == period - 1) return text("{} % {} != {}", name, period, (first + count) % period);
+    if (first == 0) return text("{} % {} <= {}", name, period, count - 1);
+    if (first + count == period) return text("{} % {} >= {}", name, period, first);
+    if (first + count < period) return text("{} <= {} % {} <= {}", first, name, period, first + count - 1);
+    return text("({} + {}) % {} <= {}", name, period - first, period, count - 1);
+  }
+
+  // A choice needs brackets before the `if` and none after the `else`.
+  Phrase choose(const Condition& condition, Dim then, Dim otherwise) {
+    const Phrase first = print(then);
+    const Phrase second = print(otherwise);
+    if (first.binding == Binding::Choice && second.binding != Binding::Choice)
+      return {text("{} if {} else {}", second.text, print(!condition), first.text), Binding::Choice};
+    return {text("{} if {} else {}", first.at(Binding::Sum), print(condition), second.text), Binding::Choice};
+  }
+
   static Interval declared_range(Dim dim) {
     const auto terms = terms_of(dim);
     if (terms.size() != 1 || terms[0].atom->kind != Kind::Symbol) return {};
@@ -127,10 +149,7 @@ class Printer {
     switch (atom.kind) {
       case Kind::Symbol: return {context_of(atom.self)->info(atom).name};
       case Kind::Quotient: return divide(operands[0], "//", operands[1]);
-      case Kind::Select:
-        return {text("{} if {} else {}", print(operands[1]).at(Binding::Sum), print(atom.condition()),
-                     print(operands[2]).text),
-                Binding::Choice};
+      case Kind::Select: return choose(atom.condition(), operands[1], operands[2]);
       default: break;
     }
     std::vector<Phrase> parts;

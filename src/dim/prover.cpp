@@ -2,9 +2,11 @@
 // facts join them; cases are split only where a candidate solution breaks one.
 #include <cmath>
 
+#include "dim/broadcast.h"
 #include "dim/context.h"
 #include "dim/linear.h"
 #include "dim/samples.h"
+#include "support/progress.h"
 
 namespace slicewise {
 namespace {
@@ -115,6 +117,7 @@ class Refuter {
     const Interval bounds = atom.kind == Kind::Product || atom.kind == Kind::Select ? range(atom) : atom.learned;
     if (bounds.low > -kUsefulBound) always(at_least(x, bounds.low));
     if (bounds.high < kUsefulBound) always(at_most(x, bounds.high));
+    if (atom.kind == Kind::Select && is_wide_choice(atom)) return describe_wide_broadcast(x, atom.operands[2]);
     switch (atom.kind) {
       case Kind::Symbol: break;
       case Kind::Product: describe_product(x, atom.operands); break;
@@ -132,6 +135,9 @@ class Refuter {
       }
     }
   }
+
+  // Only the first link, since the rest would bring a case for each size.
+  void describe_wide_broadcast(Dim x, Dim first) { require({{equal(first, 1)}, {equal(x, first)}}); }
 
   void describe_quotient(Dim x, Dim dividend, Dim divisor) {
     const Dim remainder = dividend - x * divisor;
@@ -175,6 +181,7 @@ class Refuter {
 };
 
 bool search(Context& context, const Clause& claim) {
+  repeat_progress();
   if (context.credit < 0) return false;
   const Atoms symbols = symbols_of(claim);
   Lanes counterexamples = live_lanes(symbols);

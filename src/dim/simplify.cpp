@@ -1,6 +1,7 @@
 // Bringing an expression up to date with the facts, and searching for a shorter one.
 #include <bit>
 
+#include "dim/broadcast.h"
 #include "dim/context.h"
 #include "dim/samples.h"
 
@@ -19,7 +20,8 @@ Dim simplify_atom(const Atom& atom) {
 
   Dims operands;
   for (const Dim operand : atom.operands) operands.push_back(simplify(operand));
-  const Dim rebuilt = map_terms(rebuild(atom, operands), [](const Atom& part) {
+  const bool is_kept = atom.is_extreme() && is_wide_choice(atom) && std::ranges::equal(operands, atom.operands);
+  const Dim rebuilt = map_terms(is_kept ? atom.self : rebuild(atom, operands), [](const Atom& part) {
     if (part.replacement) return simplify(*part.replacement);
     const Interval bounds = range(part);
     return bounds.is_point() ? bounds.low : part.self;
@@ -27,6 +29,61 @@ Dim simplify_atom(const Atom& atom) {
   atom.simplified = {rebuilt.is_unknown() ? atom.self : rebuilt, context.facts.version()};
   return atom.simplified.value;
 }
+
+// The length of a slice is a difference of two clamps: max(min(n, stop), start) - start == min(n, stop) - min(n, start)
+// if start <= stop. The same holds with min and max exchanged.
+Dim as_difference_of_clamps(const Atom& atom) {
+  if (!atom.is_extreme() || atom.operands.size() != 2) return atom.self;
+  for (const std::size_t side : {0, 1}) {
+    const Dim limit = atom.operands[1 - side];
+    const Term* term = only_term(atom.operands[side], &Atom::is_extreme);
+    if (term == nullptr || term->atom->operands.size() != 2) continue;
+    const Atom& clamp = *term->atom;
+    const std::int64_t sign = clamp.kind != atom.kind ? 1 : -1;
+    if (term->coefficient != sign) continue;
+    const Dim start = (limit - (atom.operands[side] - term->dim())) * sign;
+    for (const std::size_t end : {1, 0}) {
+      const Dim stop = clamp.operands[end];
+      if (!proves(clamp.kind == Kind::Min ? at_most(start, stop) : at_least(start, stop))) continue;
+      return limit + (clamp.self - rebuild(clamp, std::array{clamp.operands[1 - end], start})) * sign;
+    }
+  }
+  return atom.self;
+}
+
+Dim max_as_min(const Atom& atom) {
+  if (atom.kind != Kind::Max || atom.operands.size() != 2) return atom.self;
+  return atom.operands[0] + atom.operands[1] - min(atom.operands[0], atom.operands[1]);
+}
+
+// Written as differences of one kind of clamp, the lengths of adjacent slices cancel, however many there are.
+Dim telescope(Dim dim) {
+  const auto clamps = [](Dim sum) {
+    return std::ranges::count_if(terms_of(sum), [](const Term& term) { return term.atom->is_extreme(); });
+  };
+  if (clamps(dim) < 2) return dim;
+  const Dim differences = map_terms(dim, as_difference_of_clamps);
+  for (const Dim form : {differences, map_terms(differences, max_as_min)}) {
+    if (!form.is_unknown() && clamps(form) <= clamps(dim) && traits_of(form).size < traits_of(dim).size) dim = form;
+  }
+  return dim;
+}
+
+// Lends one search a part of the credit, so that one tangle does not spend what the rest of the model needs.
+class Allowance {
+ public:
+  Allowance(Context& context, std::int64_t steps)
+      : credit_(context.credit), reserve_(std::max(context.credit, steps) - steps) {
+    credit_ -= reserve_;
+  }
+  ~Allowance() { credit_ += reserve_; }
+  Allowance(const Allowance&) = delete;
+  Allowance& operator=(const Allowance&) = delete;
+
+ private:
+  std::int64_t& credit_;
+  std::int64_t reserve_;
+};
 
 // Looks for shorter expressions. Samples pick the candidates; only a proof accepts one.
 class Shortener {
@@ -216,16 +273,17 @@ Dim simplify(Dim dim) {
 Dim shorten(Dim dim) {
   dim = simplify(dim);
   const Traits traits = traits_of(dim);
-  if ((!traits.piecewise && !traits.divides) || traits.size > kLargestShortened) return dim;
+  if (!traits.piecewise && !traits.divides) return dim;
   Context& context = *context_of(dim);
   const Sum& sum = *dim.sum();
   if (sum.shortened.version != context.facts.version() || sum.shortened_offset != dim.offset()) {
     const Nesting nesting(context);
-    // One tangle must not spend what the rest of the model needs.
-    const std::int64_t reserve = std::max(context.credit, kStepsPerShortening) - kStepsPerShortening;
-    context.credit -= reserve;
-    const Dim result = nesting.too_deep() || context.credit < 0 ? dim : Shortener(dim).run();
-    context.credit += reserve;
+    Dim result = nesting.too_deep() || context.credit < 0 ? dim : telescope(dim);
+    const bool is_worth_a_search = traits_of(result).size <= kLargestShortened && !has_wide_choice(result);
+    if (is_worth_a_search && !nesting.too_deep() && context.credit >= 0) {
+      const Allowance allowance(context, kStepsPerShortening);
+      result = Shortener(result).run();
+    }
     sum.shortened = {result, context.facts.version()};
     sum.shortened_offset = dim.offset();
   }

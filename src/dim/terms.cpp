@@ -1,6 +1,8 @@
 // Walks over expressions: their atoms, their bounds, and copies with parts replaced.
 #include "dim/terms.h"
 
+#include <bit>
+
 #include "dim/context.h"
 
 namespace slicewise {
@@ -23,6 +25,21 @@ Interval combine(Kind kind, Interval a, Interval b) {
     case Kind::Max: return {std::max(a.low, b.low), std::max(a.high, b.high)};
     default: return hull(a, b);
   }
+}
+
+// While every symbol has a bit of its own, the bits name them without a walk.
+std::optional<Atoms> symbols_by_bits(std::span<const Condition> conditions) {
+  const Context* context = nullptr;
+  std::uint64_t bits = 0;
+  for (const Condition& condition : conditions) {
+    if (context == nullptr) context = context_of(condition.value);
+    bits |= traits_of(condition.value).symbol_bits;
+  }
+  if (context == nullptr || context->symbols().size() > std::numeric_limits<std::uint64_t>::digits) return std::nullopt;
+  Atoms symbols;
+  for (; bits != 0; bits &= bits - 1)
+    symbols.push_back(context->symbols()[static_cast<std::size_t>(std::countr_zero(bits))].atom);
+  return symbols;
 }
 
 }  // namespace
@@ -58,6 +75,7 @@ void collect_atoms(Dim dim, Atoms& atoms) {
 }
 
 Atoms symbols_of(std::span<const Condition> conditions) {
+  if (auto symbols = symbols_by_bits(conditions)) return std::move(*symbols);
   Atoms atoms;
   for (const Condition& condition : conditions) collect_atoms(condition.value, atoms);
   atoms.erase(std::remove_if(atoms.begin(), atoms.end(), [](const Atom* a) { return a->kind != Kind::Symbol; }),

@@ -1,5 +1,6 @@
 #include "infer/op.h"
 
+#include "dim/broadcast.h"
 #include "infer/operators.h"
 
 namespace slicewise {
@@ -175,6 +176,7 @@ Dim Op::broadcast(Dim a, Dim b) {
   a = simplify(a);
   b = simplify(b);
   if (traits_of(b).size < traits_of(a).size) std::swap(a, b);
+  if (const auto wide = broadcast_widely(b, a)) return *wide;
   if (proves_any({equal(b, 1), equal(a, b)})) return a;
   if (proves_any({equal(a, 1), equal(a, b)})) return b;
   // Not max: 0 with 1 gives 0.

@@ -1,6 +1,8 @@
 #include "infer/requirements.h"
 
+#include "dim/broadcast.h"
 #include "dim/samples.h"
+#include "support/progress.h"
 
 namespace slicewise {
 namespace {
@@ -8,12 +10,20 @@ namespace {
 // Comparing all pairs takes quadratic time; a longer list keeps some redundancy.
 constexpr std::size_t kMostCompared = 48;
 constexpr std::size_t kMostCases = 6;
+constexpr std::size_t kMostSymbolsSplit = 4;
 constexpr std::uint32_t kLargestSplit = 40;
 
 std::uint32_t size_of(const Clause& clause) {
   std::uint32_t size = 0;
   for (const Condition& condition : clause) size += traits_of(condition.value).size;
   return size;
+}
+
+// It has too many cases to be split or compared, so it is stated as it was learned.
+bool is_tangled(const Clause& clause) {
+  const auto is_piecewise = [](const Condition& condition) { return traits_of(condition.value).piecewise; };
+  return has_wide_choice(clause) ||
+         (std::ranges::any_of(clause, is_piecewise) && symbols_of(clause).size() > kMostSymbolsSplit);
 }
 
 bool is_unknown(const Clause& clause) {
@@ -37,7 +47,10 @@ bool split_by_cases(const Clause& clause, std::vector<Clause>& cases) {
   Atoms atoms;
   for (const Condition& condition : clause) collect_atoms(condition.value, atoms);
   const auto choice = std::find_if(atoms.rbegin(), atoms.rend(), std::mem_fn(&Atom::is_piecewise));
-  if (choice == atoms.rend()) return cases.push_back(clause), cases.size() <= kMostCases;
+  if (choice == atoms.rend()) {
+    cases.push_back(clause);
+    return cases.size() <= kMostCases;
+  }
   const Atom& atom = **choice;
   const auto branches = atom.branches();
   for (std::size_t i = 0; i < branches.size(); ++i) {
@@ -64,17 +77,23 @@ std::vector<Demand> tighten(Facts& facts, const std::vector<Demand>& demands) {
   std::vector<Demand> plain;
   for (const auto& [clause, node] : demands) {
     std::vector<Clause> cases;
-    if (size_of(clause) > kLargestSplit || !split_by_cases(clause, cases)) cases = {clause};
+    const bool may_split = size_of(clause) <= kLargestSplit && !is_tangled(clause);
+    if (!may_split || !split_by_cases(clause, cases)) cases = {clause};
     for (const Clause& each : cases) plain.push_back({each, node});
   }
   if (std::ranges::all_of(plain, [](const Demand& demand) { return demand.clause.size() == 1; })) return plain;
   const Facts::Scope scope(facts);
   if (!std::ranges::all_of(demands, [&](const Demand& demand) { return facts.assume(demand.clause); })) return demands;
   for (auto& [clause, node] : plain) {
+    if (is_tangled(clause)) continue;
     for (std::size_t i = 0; i < clause.size() && clause.size() > 1;) {
       Clause rest = clause;
       rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(i));
-      proves_any(rest) ? void(clause = rest) : void(++i);
+      if (proves_any(rest)) {
+        clause = rest;
+      } else {
+        ++i;
+      }
     }
   }
   return plain;
@@ -99,13 +118,14 @@ std::vector<Demand> keep_news(Facts& facts, std::vector<Demand> candidates) {
 
 bool follows_from_others(Facts& facts, std::span<const Demand> demands, std::size_t index) {
   const Clause& clause = demands[index].clause;
+  if (is_tangled(clause)) return false;
   Lanes only_this_fails = ~lanes_of(clause) & live_lanes(symbols_of(clause));
   for (std::size_t i = 0; i < demands.size(); ++i)
     only_this_fails &= i == index ? ~Lanes{0} : lanes_of(demands[i].clause);
   if (only_this_fails != 0) return false;
   const Facts::Scope scope(facts);
   for (std::size_t i = 0; i < demands.size(); ++i) {
-    if (i != index && !facts.assume(demands[i].clause)) return false;
+    if (i != index && !is_tangled(demands[i].clause) && !facts.assume(demands[i].clause)) return false;
   }
   return proves_any(clause);
 }
@@ -155,13 +175,18 @@ std::vector<Demand> find_requirements(const Inference& inference, Symbols& symbo
   }
   std::vector<Clause> assumed;
   std::vector<Demand> candidates;
+  HashSet<Clause, ClauseHash> seen;
   // Latest first: of two bounds on a symbol, the later is the tighter.
+  // Every fact is taken, whatever the credit: without it they only stay longer and more numerous.
   for (const auto& [clause, origin] : std::views::reverse(inference.context.facts.lessons())) {
-    if (context.credit < 0) break;
+    repeat_progress();
     if (std::ranges::any_of(clause, [](const Condition& c) { return traits_of(c.value).made_up; })) continue;
     const Clause copy = copy_clause(context, clause);
-    origin == kAssumed ? assumed.push_back(copy)
-                       : candidates.push_back({copy, origin == kStated ? nullptr : &inference.model.node(origin)});
+    if (origin == kAssumed) {
+      assumed.push_back(copy);
+    } else if (seen.insert(copy).second) {
+      candidates.push_back({copy, origin == kStated ? nullptr : &inference.model.node(origin)});
+    }
   }
   const Facts::Scope scope(context.facts);
   for (const Clause& clause : assumed) {
@@ -198,6 +223,7 @@ std::vector<std::pair<ExactRange, const Node*>> find_exact_ranges(const Inferenc
     return proves(at_most(b.value - a.value, room)) && proves(at_least(b.value, -Dim(b.limit)));
   };
   for (const auto& [stated, node] : inference.exact_ranges) {
+    repeat_progress();
     const ExactRange next =
         solve_for_symbol({shorten(proves(at_most(stated.value, 0)) ? -stated.value : stated.value), stated.limit});
     if (range(next.value).within({-next.limit, next.limit})) continue;

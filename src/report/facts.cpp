@@ -1,7 +1,7 @@
 // The engine's results as plain data.
 #include "dim/print.h"
 #include "infer/causes.h"
-#include "infer/requirements.h"
+#include "infer/requirement_text.h"
 #include "report/report.h"
 
 namespace slicewise::report {
@@ -49,10 +49,11 @@ TensorFacts facts_of(const Inference& inference, ValueId id) {
 std::vector<Requirement> requirements_of(const Inference& inference) {
   Symbols symbols;
   std::vector<Requirement> requirements;
-  for (const auto& [clause, node] : find_requirements(inference, symbols)) {
-    requirements.push_back(
-        {to_string(clause), node != nullptr ? inference.model.describe(*node) : "a stated output shape"});
-  }
+  const auto describe = [&](const Node* node) {
+    return node != nullptr ? inference.model.describe(*node) : "a stated output shape";
+  };
+  for (const auto& [condition, nodes] : write_requirements(find_requirements(inference, symbols)))
+    requirements.push_back({condition, join(nodes, ", ", describe)});
   return requirements;
 }
 

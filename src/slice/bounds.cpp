@@ -10,6 +10,71 @@ using Candidates = SmallVector<std::optional<Dim>, 16>;
 
 constexpr std::int64_t kLongestStepTried = 8;
 
+// Sizes at which a window is tried beyond the trial points, which are all small. The first is past every usual bound.
+constexpr std::array<std::int64_t, 5> kFarSizes{1 << 28, 1 << 20, 1 << 16, 1 << 13, 1 << 11};
+constexpr int kMostSuggestingPoints = 3;
+
+// The ends of a window that is not empty suggest bounds: counted from the start, or from the end.
+void suggest_from(std::int64_t size, const Window& window, Candidates& starts, Candidates& stops) {
+  const auto add = [&](Candidates& list, Dim place) {
+    if (!place.is_constant() || place.offset() < 0 || place.offset() > size) return;
+    push_unique(list, place);
+    if (place.offset() < size) push_unique(list, place - size);
+  };
+  add(starts, window.start);
+  const std::int64_t reach = std::clamp(window.step.offset(), -kLongestStepTried, kLongestStepTried);
+  for (std::int64_t past = 1; past <= std::abs(reach); ++past) add(stops, window.last() + (reach > 0 ? past : -past));
+}
+
+// The window with every symbol at one large size. Only there does a large bound show.
+class FarTrials {
+ public:
+  explicit FarTrials(const Cut& cut)
+      : symbols_(symbols_of(Clause{{cut.size}, {cut.window.start}, {cut.window.count}})) {
+    if (symbols_.empty()) return;
+    meets_facts_ = context_of(symbols_[0]->self)->facts.about(symbols_, 1).empty();
+    for (const std::int64_t far : kFarSizes) {
+      const Dim size = at(cut.size, far);
+      const Window window{at(cut.window.start, far), at(cut.window.step, far), at(cut.window.count, far)};
+      const bool is_numeric = detail::constants(size, window.start) && detail::constants(window.step, window.count);
+      if (is_numeric && kSizes.contains(size.offset()) && window.step != 0)
+        points_.push_back({far, size.offset(), window});
+    }
+  }
+
+  void suggest(Candidates& starts, Candidates& stops) const {
+    const auto filled =
+        std::ranges::find_if(points_, [](const Point& point) { return point.window.count.offset() > 0; });
+    if (filled != points_.end()) suggest_from(filled->size, filled->window, starts, stops);
+  }
+
+  bool admit(const Bounds& bounds) const {
+    if (!meets_facts_ || !bounds.is_constant()) return true;
+    return std::ranges::all_of(points_, [&](const Point& point) {
+      return same_elements(make_window(point.size, bounds.closed_start(), bounds.closed_stop(), bounds.step),
+                           point.window);
+    });
+  }
+
+ private:
+  struct Point {
+    std::int64_t far = 0;
+    std::int64_t size = 0;
+    Window window;
+  };
+
+  static Dim at(Dim dim, std::int64_t far) {
+    return transform(simplify(dim), [&](const Atom& atom) -> std::optional<Dim> {
+      if (atom.kind != Kind::Symbol) return std::nullopt;
+      return std::max(std::min(far, range(atom).high), range(atom).low);
+    });
+  }
+
+  Atoms symbols_;
+  bool meets_facts_ = false;  // A point that may break a fact can suggest, but not refute.
+  SmallVector<Point> points_;
+};
+
 // The window at each trial point, where a candidate is checked before any proof is sought.
 class Trials {
  public:
@@ -20,21 +85,12 @@ class Trials {
         counts_(sample(cut.window.count)),
         live_(live_lanes(symbols_of(Clause{{cut.size}, {cut.window.start}, {cut.window.count}}))) {}
 
-  // Wherever the window is not empty, its ends suggest bounds: counted from the start, or from the end.
   void suggest(Candidates& starts, Candidates& stops) const {
     int taken = 0;
-    for (std::size_t lane = sizes_.size(); lane-- > 0 && taken < 3;) {
+    for (std::size_t lane = sizes_.size(); lane-- > 0 && taken < kMostSuggestingPoints;) {
       if ((live_ >> lane & 1U) == 0 || counts_[lane] <= 0) continue;
       ++taken;
-      const auto add = [&](Candidates& list, Dim place) {
-        if (!place.is_constant() || place.offset() < 0 || place.offset() > sizes_[lane]) return;
-        push_unique(list, place);
-        if (place.offset() < sizes_[lane]) push_unique(list, place - sizes_[lane]);
-      };
-      add(starts, starts_[lane]);
-      const Dim last = Window{starts_[lane], steps_[lane], counts_[lane]}.last();
-      const std::int64_t reach = std::clamp(steps_[lane], -kLongestStepTried, kLongestStepTried);
-      for (std::int64_t past = 1; past <= std::abs(reach); ++past) add(stops, last + (reach > 0 ? past : -past));
+      suggest_from(sizes_[lane], {starts_[lane], steps_[lane], counts_[lane]}, starts, stops);
     }
   }
 
@@ -90,6 +146,7 @@ std::optional<Bounds> find_bounds(const Cut& cut, std::span<const Dim> hints) {
     return bounds;
   }
   const Trials trials(cut);
+  const FarTrials far_trials(cut);
   Candidates starts{std::nullopt};
   Candidates stops{std::nullopt};
   for (const bool symbolic : {false, true}) {
@@ -97,12 +154,15 @@ std::optional<Bounds> find_bounds(const Cut& cut, std::span<const Dim> hints) {
       if (hint.is_constant() == symbolic || (hint.is_constant() && !kSignedSizes.contains(hint.offset()))) continue;
       for (Candidates* list : {&starts, &stops}) push_unique(*list, hint);
     }
-    if (!symbolic) trials.suggest(starts, stops);
+    if (!symbolic) {
+      trials.suggest(starts, stops);
+      far_trials.suggest(starts, stops);
+    }
     for (const Dim step : window.step == cut.window.step ? Dims{window.step} : Dims{window.step, cut.window.step}) {
       for (const auto& start : starts) {
         for (const auto& stop : stops) {
           const Bounds bounds{start, stop, step};
-          if ((symbolic && bounds.is_constant()) || !trials.admit(bounds)) continue;
+          if ((symbolic && bounds.is_constant()) || !trials.admit(bounds) || !far_trials.admit(bounds)) continue;
           if (gives(bounds, cut)) return bounds;
         }
       }

@@ -7,13 +7,16 @@ namespace {
 
 void check_values(const Expression& expression, Dim dim) {
   RC_LOG() << expression.text() << " became " << to_string(dim) << "\n";
+  int compared = 0;
   for (int i = 0; i < 40; ++i) {
     const Point point = i < 27 ? Point{i % 3, i / 3 % 3, i / 9 - 1} : Point{draw(0, 30), draw(0, 30), draw(-30, 30)};
     const auto expected = expression.value(point);
     if (!expected) continue;
     RC_ASSERT(to_string(at(dim, point)) == std::to_string(*expected));
     RC_ASSERT(range(dim).contains(*expected));
+    ++compared;
   }
+  RC_PRE(compared > 0);
 }
 
 RC_GTEST_PROP(Algebra, KeepsValuesInEveryForm, ()) {
@@ -26,6 +29,51 @@ RC_GTEST_PROP(Algebra, KeepsValuesInEveryForm, ()) {
     check_values(expression, form);
     check_values(expression, variables.parse(to_string(form)));
   }
+}
+
+RC_GTEST_PROP(Algebra, KeepsValuesAlongAChainOfDivisions, ()) {
+  Variables variables;
+  Expression chain{Expression::Variable, draw(0, 2)};
+  const auto apply = [&](Expression::Op op, int number) { chain = {op, 0, {chain, {Expression::Number, number}}}; };
+  for (int steps = draw(3, 12); steps > 0; --steps) {
+    apply(Expression::Multiply, draw(0, 9) == 0 ? -2 : draw(1, 4));
+    apply(Expression::Add, draw(-2, 2));
+    apply(Expression::Divide, draw(2, 4));
+  }
+  const Dim dim = chain.dim(variables);
+  check_values(chain, dim);
+  check_values(chain, variables.parse(to_string(dim)));
+}
+
+RC_GTEST_PROP(Algebra, KeepsTheLengthOfJoinedSlices, ()) {
+  Variables variables;
+  const auto bound = [] {
+    return draw(0, 3) == 0 ? Expression::random(1, true) : Expression{Expression::Number, draw(0, 12)};
+  };
+  const Expression size = Expression::random(1, true);
+  Expression total;
+  Expression start = bound();
+  for (int slices = draw(2, 5); slices > 0; --slices) {
+    const Expression stop{Expression::Add, 0, {start, bound()}};
+    const Expression reach{Expression::Subtract, 0, {{Expression::Min, 0, {size, stop}}, start}};
+    total = {Expression::Add, 0, {total, {Expression::Max, 0, {reach, Expression()}}}};
+    start = stop;
+  }
+  check_values(total, shorten(total.dim(variables)));
+}
+
+RC_GTEST_PROP(Text, SaysTheSameOfARemainder, ()) {
+  Variables variables;
+  const int fine = draw(1, 4);
+  const int ratio = draw(2, 4);
+  const std::array shifts{draw(0, 5), draw(0, 5), draw(-1, 2)};
+  const auto difference = [&](Dim n) {
+    return floor_div(n + shifts[0], fine) - floor_div(n + shifts[1], fine * ratio) * ratio - shifts[2];
+  };
+  const Condition condition{difference(variables.dims[2]), static_cast<Relation>(draw(0, 2))};
+  RC_LOG() << to_string(condition);
+  const Dim read = variables.parse(to_string(condition));
+  for (int n = -20; n <= 20; ++n) RC_ASSERT(at(read, {0, 0, n}) == int{condition.holds_at(difference(n).offset())});
 }
 
 TEST(Algebra, RoundsEachWay) {

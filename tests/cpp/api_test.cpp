@@ -1,6 +1,7 @@
 // The public headers, used as a caller would.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "slicewise/model.h"
@@ -18,6 +19,7 @@ TEST(Analysis, GivesShapesAndValues) {
   EXPECT_FALSE(present.unknown);
   EXPECT_EQ(analysis["total"].values.value(), std::vector{present.shape->at(1)});
   EXPECT_EQ(substitute(present.shape->at(1), [](std::string_view) { return 3; }).constant(), 6);
+  EXPECT_EQ(std::ranges::count(analysis.names(), "present"), 1);
   for (const std::string& name : analysis.names()) EXPECT_TRUE(analysis.contains(name));
   EXPECT_FALSE(analysis.contains("absent"));
 }
@@ -31,6 +33,22 @@ TEST(Analysis, Reports) {
   EXPECT_TRUE(analysis.summary().ends_with("10 of 10 tensors exact\n"));
   EXPECT_TRUE(analysis.json().starts_with("{\"version\":"));
   EXPECT_TRUE(analysis.show("others").ends_with("= earlier[:, 1:]\n"));
+}
+
+TEST(Analysis, CanBeStoppedWhileItFindsRequirements) {
+  struct Stopped {};
+  bool stops = false;
+  Options options;
+  options.progress = [&](auto...) {
+    if (stops) throw Stopped();
+  };
+  const Analysis analysis = Analysis::of_file(kExample, options);
+  stops = true;
+  EXPECT_THROW(analysis.requirements(), Stopped);
+  EXPECT_THROW(analysis.summary(), Stopped);
+  EXPECT_THROW(analysis.json(), Stopped);
+  stops = false;
+  EXPECT_EQ(analysis.requirements().size(), 1U);
 }
 
 TEST(Analysis, TakesOptions) {

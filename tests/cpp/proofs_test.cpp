@@ -3,6 +3,8 @@
 
 #include "expression.h"
 #include "slicewise/error.h"
+#include "support/override.h"
+#include "support/progress.h"
 #include "support/text.h"
 
 namespace slicewise {
@@ -129,7 +131,10 @@ class Judge {
   void confirm(const z3::expr& claim) {
     solver_.push();
     solver_.add(!claim.simplify());
-    if (solver_.check() == z3::sat) RC_FAIL(claim.to_string() + " is false at " + solver_.get_model().to_string());
+    const z3::check_result opposite = solver_.check();
+    if (opposite == z3::sat) RC_FAIL(claim.to_string() + " is false at " + solver_.get_model().to_string());
+    // No proof, so the case does not count. RapidCheck draws another, and fails if too many go this way.
+    if (opposite == z3::unknown) RC_DISCARD("Z3 could not decide " + claim.to_string());
     solver_.pop();
   }
 
@@ -171,6 +176,19 @@ TEST(Proofs, FindWhatShapesNeed) {
     for (const std::string_view fact : split_outside_brackets(facts, ',')) variables.assume(fact);
     EXPECT_TRUE(proves_equal(variables.parse(claim), 1)) << claim;
   }
+}
+
+TEST(Proofs, CanBeStopped) {
+  struct Stopped {};
+  Variables variables;
+  const auto [a, b, c] = variables.dims;
+  const Dim tangle = min(a, b) + max(a, b);
+  {
+    const Progress stop = [](auto...) { throw Stopped(); };
+    const Override<const Progress*> watching(current_progress, &stop);
+    EXPECT_THROW(proves_equal(tangle, a + b), Stopped);
+  }
+  EXPECT_TRUE(proves_equal(tangle, a + b));
 }
 
 TEST(Facts, EndWithTheirScope) {

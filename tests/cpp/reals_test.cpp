@@ -40,9 +40,10 @@ void check_steps(DType dtype) {
     RC_LOG() << "step " << int{step.kind} << " with " << step.number.value_or(NAN) << "\n";
     real = step.apply(real, step.number ? Real(*step.number, dtype) : Real::from_integer(variables.dims[1], dtype));
   }
-  if (!real.is_known()) return;
+  RC_PRE(real.is_known());
   const std::array claims{real.to_integer(Rounding::Down), real.to_integer(Rounding::Up),
                           real.to_integer(Rounding::TowardsZero)};
+  int compared = 0;
   for (int i = 0; i < 150; ++i) {
     // Rounding matters where the result is nearly whole, so multiples of the denominators are tried most.
     const Point point{i < 100 ? i : draw(0, 1 << (i % 17)) * 210 + i % 3 - 1 + 210, i % 2 == 0 ? 3 : draw(1, 50), 0};
@@ -52,10 +53,13 @@ void check_steps(DType dtype) {
     for (const Step& step : steps) x = step.apply(x, static_cast<Float>(step.number.value_or(point[1])));
     const std::array truths{std::floor(x), std::ceil(x), std::trunc(x)};
     for (std::size_t k = 0; k < claims.size(); ++k) {
-      if (claims[k].is_unknown() || at(claims[k], point) == static_cast<std::int64_t>(truths[k])) continue;
+      if (claims[k].is_unknown()) continue;
+      ++compared;
+      if (at(claims[k], point) == static_cast<std::int64_t>(truths[k])) continue;
       RC_FAIL(to_string(claims[k]) + " is not " + std::to_string(truths[k]) + " at " + rc::toString(point));
     }
   }
+  RC_PRE(compared > 0);
 }
 
 RC_GTEST_PROP(Reals, AgreeWithFloat32, ()) { check_steps<float>(DType::Float); }

@@ -103,6 +103,7 @@ RC_GTEST_PROP(Window, ComparisonsHoldAtEverySize, ()) {
   const bool same = same_elements(a.window, b.window);
   const bool disjoint = are_disjoint(a.window, b.window);
   const bool whole = is_whole(a.window, variables.dims[0]);
+  RC_PRE(same || disjoint || whole);
   for (int size = 0; size < 24; ++size) {
     const Point point{size, draw(0, 8), draw(-8, 8)};
     if (!a.runs_at(point) || !b.runs_at(point)) continue;

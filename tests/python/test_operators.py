@@ -124,6 +124,7 @@ einsum_broadcasts inexact (float[n, k] x, float[m, k] z) { y = Einsum <equation 
 det (float[b, n, n] x) { y = Det(x) }
 log_likelihood_loss (float[n, 3, d] x, int64[n, d] t) {
     y = NegativeLogLikelihoodLoss <reduction = "none"> (x, t) z = NegativeLogLikelihoodLoss(x, t) }
+loss_of_fewer_labels (float[n, 3] x, int64[k] t) { y = SoftmaxCrossEntropyLoss <reduction = "none"> (x, t) }
 cross_entropy_loss (float[n, 3] x, int64[n] t) { y, log_prob = SoftmaxCrossEntropyLoss <reduction = "none"> (x, t) }
 """
 

@@ -100,8 +100,9 @@ void infer_along_axis(Op& op) {
 void infer_loss(Op& op) {
   const Shape scores = op.shape(0, 2);
   const bool per_element = op.word("reduction", "mean") == "none";
-  op.set(0, per_element ? concatenate({scores.first(1), scores.subspan(2)}) : Dims());
   op.set(1, scores);
+  // onnxruntime also takes fewer labels than scores, and gives a loss for each label.
+  op.set(0, per_element ? op.shape(1) : Shape());
 }
 
 constexpr auto kOperators = std::to_array<Operator>({

@@ -6,6 +6,7 @@
 #include "infer/requirements.h"
 #include "infer/sizes.h"
 #include "report/report.h"
+#include "report/validate.h"
 
 namespace slicewise {
 namespace report {
@@ -13,6 +14,9 @@ namespace {
 
 // The search for sizes at which a stored dim is false starts from each of these.
 constexpr std::array<std::int64_t, 4> kTrialSizes{2, 37, 224, 1};
+// Such an unknown shape depends on the sizes, so a node that reads it may fail at some of them unseen.
+constexpr std::array kReasonsThatHideRequirements{Reason::NoDeclaredShape, Reason::MissingData,   Reason::RankVaries,
+                                                  Reason::ChangesInLoop,   Reason::FloatRounding, Reason::TooComplex};
 
 class Checker {
  public:
@@ -22,9 +26,25 @@ class Checker {
   }
 
   CheckReport run(const Profile& profile) {
+    try {
+      check_sizes(profile);
+    } catch (const ModelError& error) {
+      // A rule met a malformed node. Its signature may say more, and of every such node.
+      if (!is_validated_) add_invalid(nullptr);
+      if (!contains(report_.faults | std::views::transform(&Fault::kind), "invalid"))
+        report_.faults.push_back({"invalid", error.what()});
+    }
+    if (!is_validated_) add_invalid(nullptr);
+    std::ranges::stable_partition(report_.faults, [](const Fault& fault) { return fault.kind == "invalid"; });
+    return report_;
+  }
+
+ private:
+  void check_sizes(const Profile& profile) {
     const bool has_sizes = !given_.input_shapes.empty() || !given_.set.empty();
     try {
       general_.emplace(model_, *model_.main, as_stored_);
+      add_invalid(&*general_);
       study_general();
     } catch (const CannotRun& error) {
       if (!has_sizes) report_.faults.push_back({"cannot-run", error.what()});
@@ -41,14 +61,18 @@ class Checker {
     }
     if (!profile.min_shapes.empty() || !profile.opt_shapes.empty() || !profile.max_shapes.empty())
       check_profile(profile);
-    return report_;
   }
 
- private:
+  void add_invalid(const Inference* inference) {
+    is_validated_ = true;
+    for (const std::string& message : validate(model_, inference)) report_.faults.push_back({"invalid", message});
+  }
+
   void study_general() {
     demands_ = find_requirements(*general_, symbols_);
     clauses_ = find_constraints(*general_, symbols_);
     report_.requirements = requirements_of(*general_);
+    for (const Port& output : model_.main->outputs) note_ties(output.value);
     for_each_reached_graph(*general_, *model_.main, [&](const Graph& graph) {
       for_each_value(model_, graph, [&](ValueId id) { check_stored(id); });
     });
@@ -138,6 +162,7 @@ class Checker {
     std::vector<std::string> filled;
     try {
       const Inference fixed(model_, *model_.main, options);
+      if (!is_validated_) add_invalid(&fixed);
       add_hazards(fixed);
       add_undecided(fixed);
       auto left = requirements_of(fixed);
@@ -185,12 +210,61 @@ class Checker {
       }
     }
     if (report_.faults.size() > before && report_.faults.back().kind == "profile") return;
+    if (profile.min_shapes != profile.max_shapes) check_inside({ends[0], ends[1], ends[2]});
+  }
+
+  void check_inside(const Box& box) {
+    if (!general_) {
+      note_undecided("only the profile's own shapes were tried, since the model cannot be inferred as it is stored");
+      return;
+    }
+    add_undecided(*general_);
+    for (const auto& [cause, count] : tally(*general_).causes) {
+      if (contains(kReasonsThatHideRequirements, cause.reason))
+        note_undecided(text("inside the profile, a shape is unknown: {}", describe(*general_, cause)));
+    }
+    std::vector<Clause> assumed;
+    for (const auto& [clause, origin] : general_->context.facts.lessons()) {
+      if (origin != kAssumed) continue;
+      Clause& copy = assumed.emplace_back();
+      for (const auto [value, relation] : clause) copy.push_back({copy_into(symbols_.context(), value), relation});
+    }
     for (const auto& [clause, node] : demands_) {
-      const auto sizes = find_violation(clause, ends[0], ends[1], ends[2]);
-      if (!sizes) continue;
+      const auto [proven, sizes] = decide_in_box(symbols_.context(), clause, assumed, box);
+      if (proven) continue;
       const std::string who = node != nullptr ? model_.describe(*node) : "a stated output shape";
-      report_.faults.push_back({"profile", text("inside the profile, {} fails: it needs {}", who, to_string(clause)),
-                                *sizes, nearest_sizes(clauses_, *sizes)});
+      if (sizes) {
+        report_.faults.push_back({"profile", text("inside the profile, {} fails: it needs {}", who, to_string(clause)),
+                                  *sizes, nearest_sizes(clauses_, *sizes)});
+      } else {
+        note_undecided(text("inside the profile, {} needs {}, {}", who, to_string(clause), why_open(clause, box)));
+      }
+    }
+  }
+
+  std::string why_open(const Clause& clause, const Box& box) const {
+    for (const Atom* symbol : symbols_of(clause)) {
+      const std::string& name = symbols_.context().info(*symbol).name;
+      if (!box.usual.contains(name)) return text("and the profile does not give {}", name);
+    }
+    return "which is too hard to decide; try a narrower profile";
+  }
+
+  // A decoder's mask and its new cache share a name such as "past + 1" or "total". That says how the inputs' sizes
+  // belong together, though no node enforces it, so the stored shapes are judged at sizes that keep the tie.
+  void note_ties(ValueId output) {
+    const Declaration* declared = model_[output].declared;
+    const Tensor& actual = (*general_)[output];
+    if (declared == nullptr || !declared->type.shape || declared->type.shape->size() != actual.shape.size()) return;
+    const Tensor stored = general_->interface.from_stored_type(declared->type);
+    for (std::size_t i = 0; i < actual.shape.size(); ++i) {
+      const Atom* named = as_atom(stored.shape[i]);
+      const Dim size = actual.shape[i];
+      if (named == nullptr || named->kind != Kind::Symbol || size.is_unknown() || traits_of(size).made_up) continue;
+      const bool is_formula = (*declared->type.shape)[i].name.find('+') != std::string_view::npos;
+      const bool is_total = is_formula ? !size.is_constant() : terms_of(size).size() > 1;
+      if (!is_total || mentions(size, *named)) continue;
+      ties_.try_emplace(to_string(named->self), Clause{equal(copy_into(symbols_.context(), named->self - size), 0)});
     }
   }
 
@@ -202,6 +276,7 @@ class Checker {
     const auto [entry, is_new] = witnesses_.try_emplace(a - b);
     if (!is_new) return entry->second;
     std::vector<Clause> clauses = clauses_;
+    for (const auto& [symbol, tie] : ties_) clauses.push_back(tie);
     clauses.push_back({not_equal(copy_into(symbols_.context(), a - b), 0)});
     // Exporters write shapes for inputs that are not empty.
     for (const Atom* symbol : symbols_of(a - b))
@@ -260,6 +335,8 @@ class Checker {
   std::vector<Clause> clauses_;
   HashMap<Dim, std::optional<Sizes>> witnesses_;
   HashMap<std::string_view, Dim> named_;
+  std::map<std::string, Clause> ties_;  // By the symbol that each defines.
+  bool is_validated_ = false;
   HashSet<std::string> unknown_operators_;
   HashSet<std::string> noted_;
   CheckReport report_;

@@ -1,4 +1,5 @@
 // Operators that slide a window over spatial axes.
+#include "infer/rules/operands.h"
 #include "infer/rules/rules.h"
 
 namespace slicewise::rules {
@@ -77,9 +78,61 @@ Dim pool_size(Op& op, Dim size, Sliding window) {
                    "with VALID padding only onnxruntime applies ceil_mode");
 }
 
-void infer_qlinear_conv(Op& op) { op.set(0, conv_shape(op, op.shape(0, 3), op.shape(3))); }
+// What a convolution's attributes must have in common with its weights.
+void require_kernel(Op& op, Shape weights) {
+  if (op.word("auto_pad", "NOTSET") != "NOTSET" && op.attribute("pads", AttributeType::Ints) != nullptr)
+    op.cannot_run("it has both 'auto_pad' and 'pads'");
+  const Dim group = op.positive("group", 1);
+  op.require(equal(floor_mod(weights[0], group), 0), "{} channels do not divide into {} groups", weights[0], group);
+  if (op.integers("kernel_shape").empty()) return;
+  const Dims kernel = per_axis(op, "kernel_shape", weights.size() - 2, 1);
+  for (std::size_t i = 0; i < kernel.size(); ++i)
+    op.require_equal(kernel[i], weights[i + 2], "'kernel_shape' and the weights");
+}
+
+// The input and the weights each have the result's rank. Returns false if both have a shape.
+bool set_rank_alone(Op& op, std::size_t weights, bool transposed = false) {
+  if (op.input(0).ranked && op.input(weights).ranked) return false;
+  if (op.input(0).ranked) {
+    Dims shape = unknown_dims(op.shape(0, 3).size());
+    shape[0] = op.shape(0)[0];
+    op.set(0, shape);
+  } else if (op.input(weights).ranked) {
+    const Shape kernel = op.shape(weights, 3);
+    Dims shape = unknown_dims(kernel.size());
+    shape[1] = transposed ? kernel[1] * op.positive("group", 1) : kernel[0];
+    op.set(0, shape);
+  }
+  return true;
+}
+
+void convolve(Op& op, std::size_t weights) {
+  if (set_rank_alone(op, weights)) return;
+  op.set(0, conv_shape(op, op.shape(0, 3), op.shape(weights)));
+  require_kernel(op, op.shape(weights));
+}
+
+void infer_conv_integer(Op& op) {
+  op.output(0).dtype = DType::Int32;
+  convolve(op, 1);
+  require_one(op, 2, "the input's zero point");
+  if (has_shape(op, 1)) require_one_or(op, 3, op.shape(1)[0], "the weights' zero point");
+}
+
+void infer_qlinear_conv(Op& op) {
+  set_types_like(op, 7);
+  convolve(op, 3);
+  for (const std::size_t i : {1U, 2U, 6U, 7U}) require_one(op, i, "a scale or zero point");
+  if (!has_shape(op, 3)) return;
+  const Dim filters = op.shape(3)[0];
+  require_one_or(op, 4, filters, "the weights' scale");
+  require_one_or(op, 5, filters, "the weights' zero point");
+  require_shape(op, 8, {filters}, "the bias");
+}
 
 void infer_conv_transpose(Op& op) {
+  set_types_like(op, 0);
+  if (set_rank_alone(op, 1, true)) return;
   const Shape x = op.shape(0, 3);
   const Shape weights = op.shape(1, x.size(), x.size());
   op.require_equal(x[1], weights[0], "the channels of the input and the weights");
@@ -88,6 +141,8 @@ void infer_conv_transpose(Op& op) {
   const auto stated = op.integers("output_shape");
   if (!stated.empty() && stated.size() < windows.size()) op.malformed("'output_shape' is too short");
   Dims shape{x[0], weights[1] * op.positive("group", 1)};
+  require_kernel(op, weights);
+  require_shape(op, 2, {shape[1]}, "the bias");
   for (std::size_t i = 0; i < windows.size(); ++i) {
     const Sliding& window = windows[i];
     Dim size = (x[i + 2] - 1) * window.stride + extra[i] + window.reach() - window.before - window.after;
@@ -104,8 +159,25 @@ void infer_conv_transpose(Op& op) {
 }
 
 void infer_deform_conv(Op& op) {
-  const Shape offsets = op.shape(2, 3);
-  op.set(0, concatenate({op.shape(0, 3).first(1), op.shape(1, 3).first(1), offsets.subspan(2)}));
+  set_types_like(op, 0);
+  if (set_rank_alone(op, 1)) return;
+  const Shape x = op.shape(0, 3);
+  const Shape weights = op.shape(1, x.size(), x.size());
+  const Shape offsets = op.shape(2, x.size(), x.size());
+  op.set(0, concatenate({x.first(1), weights.first(1), offsets.subspan(2)}));
+  op.require_equal(x[1], weights[1] * op.positive("group", 1), "the channels of the input and the weights");
+  op.require_equal(offsets[1], product(weights.subspan(2)) * op.positive("offset_group", 1) * (x.size() - 2),
+                   "the offsets and the kernel's coordinates");
+  require_shape(op, 3, {weights[0]}, "the bias");
+}
+
+void infer_any_pool(Op& op) {
+  set_types_like(op, 0);
+  op.output(1).dtype = DType::Int64;
+  if (op.input(0).ranked) return infer_pool(op);
+  const Dims shape = unknown_dims(2 + op.required("kernel_shape", AttributeType::Ints).integers.size());
+  op.set(0, shape);
+  op.set(1, shape);
 }
 
 void infer_max_unpool(Op& op) {
@@ -127,14 +199,14 @@ void infer_col2im(Op& op) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"Conv", {2, 3}, {like(0)}, infer_conv},
-    {"ConvInteger", {2, 4}, {DType::Int32}, infer_conv},
-    {"QLinearConv", {8, 9}, {like(7)}, infer_qlinear_conv},
-    {"ConvTranspose", {2, 3}, {like(0)}, infer_conv_transpose},
-    {"DeformConv", {3, 5}, {like(0)}, infer_deform_conv},
+    {"Conv", {2, 3}, {kByRule}, infer_conv},
+    {"ConvInteger", {2, 4}, {kByRule}, infer_conv_integer},
+    {"QLinearConv", {8, 9}, {kByRule}, infer_qlinear_conv},
+    {"ConvTranspose", {2, 3}, {kByRule}, infer_conv_transpose},
+    {"DeformConv", {3, 5}, {kByRule}, infer_deform_conv},
     {"CausalConvWithState", {2, 4, 2}, {like(0)}, infer_causal_conv},
-    {"AveragePool LpPool", {}, {like(0)}, infer_pool},
-    {"MaxPool", {1, 1, 2}, {like(0), DType::Int64}, infer_pool},
+    {"AveragePool LpPool", {}, {kByRule}, infer_any_pool},
+    {"MaxPool", {1, 1, 2}, {kByRule}, infer_any_pool},
     {"GlobalAveragePool GlobalLpPool GlobalMaxPool", {}, {like(0)}, infer_global_pool},
     {"MaxUnpool", {2, 3}, {like(0)}, infer_max_unpool},
     {"Col2Im", {3, 3}, {like(0)}, infer_col2im},
@@ -164,7 +236,11 @@ Dims pool_shape(Op& op, Shape x) {
   return shape;
 }
 
-void infer_conv(Op& op) { op.set(0, conv_shape(op, op.shape(0, 3), op.shape(1))); }
+void infer_conv(Op& op) {
+  set_types_like(op, 0);
+  convolve(op, 1);
+  if (has_shape(op, 1)) require_shape(op, 2, {op.shape(1)[0]}, "the bias");
+}
 
 void infer_pool(Op& op) {
   const Dims shape = pool_shape(op, op.shape(0, 3));

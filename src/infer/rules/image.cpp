@@ -1,6 +1,7 @@
 // Operators that resample or rearrange images.
 #include <cmath>
 
+#include "infer/rules/operands.h"
 #include "infer/rules/rules.h"
 
 namespace slicewise::rules {
@@ -41,6 +42,9 @@ void infer_resize(Op& op) {
   const std::size_t scales = op.opset < 11 || op.node.op_type == "Upsample" ? 1 : 2;
 
   if (is_given(op, 3)) {
+    if (has_shape(op, 2) && has_shape(op, 3)) {
+      op.require_any(empty_or(op.shape(2), {equal(product(op.shape(3)), 0)}), "it has both scales and sizes");
+    }
     Dims sizes = op.elements(3);
     if (sizes.size() != axes.size()) {
       op.require_any(empty_or(shape, {}), "it has {} sizes for {} axes", sizes.size(), axes.size());
@@ -85,6 +89,8 @@ void infer_resize(Op& op) {
 }
 
 void infer_depth_to_space(Op& op) {
+  set_types_like(op, 0);
+  if (!op.input(0).ranked) return op.set(0, unknown_dims(4));
   const auto [n, channels, height, width] = op.dims<4>(0);
   const Dim block = op.positive("blocksize");
   op.require(equal(floor_mod(channels, block * block), 0), "{} channels do not divide by {}", channels, block * block);
@@ -92,6 +98,8 @@ void infer_depth_to_space(Op& op) {
 }
 
 void infer_space_to_depth(Op& op) {
+  set_types_like(op, 0);
+  if (!op.input(0).ranked) return op.set(0, unknown_dims(4));
   const auto [n, channels, height, width] = op.dims<4>(0);
   const Dim block = op.positive("blocksize");
   for (const Dim size : {height, width})
@@ -103,28 +111,43 @@ void infer_space_to_depth(Op& op) {
 void infer_affine_grid(Op& op) {
   const Dims size = op.elements(1);
   if (size.size() != 4 && size.size() != 5) op.cannot_run("its size must have 4 or 5 entries");
+  op.shape(0, 3, 3);
   op.set(0, concatenate({Shape(size).first(1), Shape(size).subspan(2), Dims{size.size() - 2}}));
 }
 
+// Regions [count, columns] -> [count, channels, height, width]
+void pool_regions(Op& op, std::int64_t columns, Dim height, Dim width) {
+  Dims shape{Dim::unknown(), Dim::unknown(), height, width};
+  if (op.input(0).ranked) shape[1] = op.shape(0, 4)[1];
+  if (op.input(1).ranked) {
+    shape[0] = op.dims<2>(1)[0];
+    require_shape(op, 1, {shape[0], columns}, "the regions");
+    require_shape(op, 2, {shape[0]}, "the batch indices");
+  }
+  op.set(0, shape);
+}
+
 void infer_roi_align(Op& op) {
-  op.set(0, {op.dims<2>(1)[0], op.shape(0, 4)[1], op.positive("output_height", 1), op.positive("output_width", 1)});
+  set_types_like(op, 0);
+  pool_regions(op, 4, op.positive("output_height", 1), op.positive("output_width", 1));
 }
 
 void infer_max_roi_pool(Op& op) {
+  set_types_like(op, 0);
   const auto pooled = op.required("pooled_shape", AttributeType::Ints).integers;
   if (pooled.size() != 2 || std::ranges::min(pooled) < 1) op.malformed("'pooled_shape' must be two positive sizes");
-  op.set(0, {op.dims<2>(1)[0], op.shape(0, 4)[1], pooled[0], pooled[1]});
+  pool_regions(op, 5, pooled[0], pooled[1]);
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
     {"Resize", {1, 4}, {like(0)}, infer_resize},
     {"Upsample", {1, 2}, {like(0)}, infer_resize, 7},
-    {"DepthToSpace", {}, {like(0)}, infer_depth_to_space},
-    {"SpaceToDepth", {}, {like(0)}, infer_space_to_depth},
-    {"GridSample", {2, 2}, {like(0)}, infer_grid_sample},
+    {"DepthToSpace", {}, {kByRule}, infer_depth_to_space},
+    {"SpaceToDepth", {}, {kByRule}, infer_space_to_depth},
+    {"GridSample", {2, 2}, {kByRule}, infer_grid_sample},
     {"AffineGrid", {2, 2}, {like(0)}, infer_affine_grid},
-    {"RoiAlign", {3, 3}, {like(0)}, infer_roi_align},
-    {"MaxRoiPool", {2, 2}, {like(0)}, infer_max_roi_pool},
+    {"RoiAlign", {3, 3}, {kByRule}, infer_roi_align},
+    {"MaxRoiPool", {2, 2}, {kByRule}, infer_max_roi_pool},
 });
 
 }  // namespace
@@ -133,8 +156,12 @@ Operators image_operators() { return kOperators; }
 
 // [n, c, ...] at a grid [n, spatial..., coordinates] -> [n, c, spatial...]
 void infer_grid_sample(Op& op) {
+  set_types_like(op, 0);
+  if (op.input(0).ranked != op.input(1).ranked)
+    return op.set(0, unknown_dims(op.shape(op.input(0).ranked ? 0 : 1, 3).size()));
   const Shape x = op.shape(0, 3);
   const Shape grid = op.shape(1, x.size(), x.size());
+  op.require_equal(grid.back(), x.size() - 2, "the grid's coordinates and the spatial axes");
   op.set(0,
          concatenate({Dims{op.require_equal(x[0], grid[0], "the batch sizes"), x[1]}, grid.subspan(1, x.size() - 2)}));
 }

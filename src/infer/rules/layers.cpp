@@ -1,31 +1,87 @@
 // Normalisation, recurrent and attention layers, and the optimisers' steps.
+#include "infer/rules/operands.h"
 #include "infer/rules/rules.h"
 
 namespace slicewise::rules {
 namespace {
 
-void require_channels(Op& op, Dim channels, std::size_t parameter) {
-  if (op.input(parameter).ranked && op.shape(parameter).size() == 1)
-    op.require_equal(channels, op.shape(parameter)[0], "the channel counts");
-}
+// From here on LayerNormalization is ONNX's. Before, it is onnxruntime's own, whose result has the scale's type.
+constexpr std::int64_t kStandardLayerNormalization = 17;
+// From here on GroupNormalization has a scale for each channel, and before for each group.
+constexpr std::int64_t kScalePerChannel = 21;
 
 void infer_batch_normalization(Op& op) {
   const Shape x = op.shape(0, 1);
   op.set(0, x);
-  if (x.size() > 1 && op.flag("spatial", true)) require_channels(op, x[1], 1);
+  if (x.size() > 1 && op.flag("spatial", true)) {
+    for (const std::size_t i : {1U, 2U, 3U, 4U}) require_shape(op, i, {x[1]}, "each parameter");
+  }
   for (std::size_t i = 1; i < op.output_count(); ++i) op.set(i, op.shape(3));
 }
 
 void infer_instance_normalization(Op& op) {
   op.set(0, op.shape(0, 2));
-  require_channels(op, op.shape(0)[1], 1);
+  require_shape(op, 1, {op.shape(0)[1]}, "the scale");
+  require_shape(op, 2, {op.shape(0)[1]}, "the bias");
 }
 
-void infer_recurrent(Op& op) {
-  const auto [directions, gates, features] = op.dims<3>(1);
-  op.require_equal(op.dims<3>(0)[2], features, "the feature counts of the input and the weights");
-  set_recurrent_outputs(op, directions, op.dims<3>(2)[2]);
+// onnxruntime flattens the scale and the bias, and broadcasts them.
+void infer_group_normalization(Op& op) {
+  op.set(0, op.shape(0, 2));
+  const Dim channels = op.shape(0)[1];
+  const Dim groups = op.positive("num_groups");
+  op.require(equal(floor_mod(channels, groups), 0), "{} channels do not divide into {} groups", channels, groups);
+  const Dim expected = op.opset >= kScalePerChannel ? channels : groups;
+  for (const std::size_t i : {1U, 2U}) {
+    if (!has_shape(op, i)) continue;
+    const Dim count = product(op.shape(i));
+    op.require_any({equal(count, 1), equal(count, expected)}, "input {} has {} elements, not {}", i, count, expected);
+  }
 }
+
+// Normalises the axes from 'axis' on, and returns that axis. The scale and the bias broadcast one way.
+std::size_t normalize_last_axes(Op& op) {
+  const Shape x = op.shape(0);
+  op.set(0, x);
+  for (const std::size_t i : {1U, 2U}) {
+    if (has_shape(op, i)) op.require_broadcasts_to(op.shape(i), x);
+  }
+  return op.axis(op.integer("axis", -1), x.size());
+}
+
+void infer_rms_normalization(Op& op) { normalize_last_axes(op); }
+
+void infer_recurrent(Op& op, std::int64_t gates) {
+  set_types_like(op, 0);
+  const bool batch_first = op.flag("layout");
+  const Dim directions = op.word("direction") == "bidirectional" ? 2 : 1;
+  Dim hidden = Dim::unknown();
+  if (op.attribute("hidden_size", AttributeType::Int) != nullptr) {
+    hidden = op.positive("hidden_size");
+  } else if (has_shape(op, 2)) {
+    hidden = op.dims<3>(2)[2];
+  }
+  if (!op.input(0).ranked)
+    op.set_input(0, {.dtype = op.input(0).dtype,
+                     .ranked = true,
+                     .cause = op.input(0).cause,
+                     .shape = op.inference.context.arena.copy<Dim>(unknown_dims(3))});
+  set_recurrent_outputs(op, directions, hidden);
+
+  const Shape x = op.shape(0);
+  const Dim batch = x[batch_first ? 0 : 1];
+  require_shape(op, 1, {directions, gates * hidden, x[2]}, "the weights");
+  require_shape(op, 2, {directions, gates * hidden, hidden}, "the recurrent weights");
+  require_shape(op, 3, {directions, 2 * gates * hidden}, "the bias");
+  require_shape(op, 4, {batch}, "the sequence lengths");
+  for (const std::size_t state : {5U, 6U})
+    require_shape(op, state, {batch_first ? batch : directions, batch_first ? directions : batch, hidden}, "a state");
+  require_shape(op, 7, {directions, 3 * hidden}, "the peepholes");
+}
+
+void infer_rnn(Op& op) { infer_recurrent(op, 1); }
+void infer_gru(Op& op) { infer_recurrent(op, 3); }
+void infer_lstm(Op& op) { infer_recurrent(op, 4); }
 
 // Inputs are [batch, heads, length, size], or [batch, length, heads * size].
 void infer_attention(Op& op) {
@@ -34,11 +90,24 @@ void infer_attention(Op& op) {
     if (op.shape(i).size() != 3) return op.dims<4>(i);
     const auto [batch, length, hidden] = op.dims<3>(i);
     const Dim heads = op.positive(heads_name);
+    op.require(equal(floor_mod(hidden, heads), 0), "{} features do not divide into {} heads", hidden, heads);
     return {batch, heads, length, floor_div(hidden, heads)};
   };
   const auto [batch, heads, length, size] = by_head(0, "q_num_heads");
   const auto [key_batch, kv_heads, new_length, key_size] = by_head(1, "kv_num_heads");
-  const Dim value_size = by_head(2, "kv_num_heads")[3];
+  const auto [value_batch, value_heads, value_length, value_size] = by_head(2, "kv_num_heads");
+  op.require_equal(batch, key_batch, "the batch sizes");
+  op.require_equal(batch, value_batch, "the batch sizes");
+  op.require_equal(size, key_size, "the head sizes of the queries and the keys");
+  op.require_equal(kv_heads, value_heads, "the heads of the keys and the values");
+  op.require_equal(new_length, value_length, "the lengths of the keys and the values");
+  if (kv_heads.constant() > 0)
+    op.require(equal(floor_mod(heads, kv_heads), 0), "{} heads do not divide into {} groups", heads, kv_heads);
+  if (has_shape(op, 4)) {
+    const Dim past = op.dims<4>(4)[2];
+    require_shape(op, 4, {batch, kv_heads, past, key_size}, "the past keys");
+    require_shape(op, 5, {batch, kv_heads, past, value_size}, "the past values");
+  }
   const Dim total = new_length + (op.has(4) ? op.dims<4>(4)[2] : 0);
   op.set(0, is_packed ? Dims{batch, length, heads * value_size} : Dims{batch, heads, length, value_size});
   op.set(1, {batch, kv_heads, total, key_size});
@@ -62,13 +131,14 @@ void infer_gradient(Op& op) {
 constexpr auto kOperators = std::to_array<Operator>({
     {"BatchNormalization", {5, 5, 5}, {like(0), like(3)}, infer_batch_normalization},
     {"InstanceNormalization", {3, 3}, {like(0)}, infer_instance_normalization},
-    {"GroupNormalization", {3, 3}, {like(0)}, infer_same_shape},
+    {"GroupNormalization", {3, 3}, {like(0)}, infer_group_normalization},
     {"LRN MeanVarianceNormalization", {}, {like(0)}, infer_same_shape},
     {"LayerNormalization", {2, 3, 3}, {kByRule}, infer_layer_normalization},
-    {"RMSNormalization", {2, 2}, {like(1)}, infer_same_shape},
+    {"RMSNormalization", {2, 2}, {like(1)}, infer_rms_normalization},
     {"SimplifiedLayerNormalization", {2, 2, 2}, {kByRule}, infer_layer_normalization},
-    {"RNN GRU", {3, 6, 2}, {like(0)}, infer_recurrent},
-    {"LSTM", {3, 8, 3}, {like(0)}, infer_recurrent},
+    {"RNN", {3, 6, 2}, {kByRule}, infer_rnn},
+    {"GRU", {3, 6, 2}, {kByRule}, infer_gru},
+    {"LSTM", {3, 8, 3}, {kByRule}, infer_lstm},
     {"Attention", {3, 7, 4}, {like(0), like(0), like(2), like(0)}, infer_attention},
     {"LinearAttention", {3, 6, 3}, {like(0)}, infer_linear_attention},
     {"RotaryEmbedding", {3, 4}, {like(0)}, infer_rotary_embedding},
@@ -92,12 +162,12 @@ Operators training_operators() { return kTrainingOperators; }
 Dims statistics_shape(Shape x, std::size_t axis) { return concatenate({x.first(axis), Dims(x.size() - axis, 1)}); }
 
 void infer_layer_normalization(Op& op) {
-  op.output(0).dtype = op.input(op.node.op_type == "LayerNormalization" ? 0 : 1).dtype;
-  op.output(1).dtype = op.output(2).dtype = dtype_attribute(op, "stash_type").value_or(DType::Float);
-  const Shape x = op.shape(0);
-  op.set(0, x);
-  const std::size_t axis = op.axis(op.integer("axis", -1), x.size());
-  for (std::size_t i = 1; i < op.output_count(); ++i) op.set(i, statistics_shape(x, axis));
+  const bool is_standard = op.node.op_type == "LayerNormalization" && op.opset >= kStandardLayerNormalization;
+  const DType statistics = dtype_attribute(op, "stash_type").value_or(DType::Float);
+  op.output(0).dtype = op.input(is_standard ? 0 : 1).dtype;
+  for (std::size_t i = 1; i < op.output_count(); ++i) op.output(i).dtype = statistics;
+  const std::size_t axis = normalize_last_axes(op);
+  for (std::size_t i = 1; i < op.output_count(); ++i) op.set(i, statistics_shape(op.shape(0), axis));
 }
 
 void set_recurrent_outputs(Op& op, Dim directions, Dim hidden) {

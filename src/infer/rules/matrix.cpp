@@ -1,14 +1,42 @@
 // Matrix products.
 #include <map>
 
+#include "infer/rules/operands.h"
 #include "infer/rules/rules.h"
 
 namespace slicewise::rules {
 namespace {
 
+constexpr std::int64_t kGemmOfAnyRank = 29;
+
 void infer_matmul(Op& op) { op.set(0, matmul_shape(op, op.shape(0, 1), op.shape(1, 1))); }
-void infer_qlinear_matmul(Op& op) { op.set(0, matmul_shape(op, op.shape(0, 1), op.shape(3, 1))); }
-void infer_gemm(Op& op) { op.set(0, gemm_shape(op, 0, 1, 2)); }
+
+// The weights have one scale and zero point, or one for each column. In a batch of matrices, each may have its own.
+void require_per_column(Op& op, std::size_t weights, std::size_t i, std::string_view what) {
+  if (!has_shape(op, i) || op.shape(i).size() > 1 || op.shape(weights).size() < 2) return;
+  require_one_or(op, i, op.shape(weights).back(), what);
+}
+
+void infer_matmul_integer(Op& op) {
+  infer_matmul(op);
+  require_per_column(op, 1, 3, "the weights' zero point");
+}
+
+void infer_qlinear_matmul(Op& op) {
+  op.set(0, matmul_shape(op, op.shape(0, 1), op.shape(3, 1)));
+  require_per_column(op, 3, 4, "the weights' scale");
+  require_per_column(op, 3, 5, "the weights' zero point");
+}
+
+void infer_gemm(Op& op) {
+  set_types_like(op, 0);
+  if (op.input(0).ranked && op.input(1).ranked) return op.set(0, gemm_shape(op, 0, 1, 2));
+  if (op.opset >= kGemmOfAnyRank) return;
+  Dims shape = unknown_dims(2);
+  if (op.input(0).ranked && op.shape(0).size() == 2) shape[0] = op.shape(0)[op.flag("transA") ? 1 : 0];
+  if (op.input(1).ranked) shape[1] = op.dims<2>(1)[op.flag("transB") ? 0 : 1];
+  op.set(0, shape);
+}
 
 // [m, k] x [groups, k, n], picked by [m, s] -> [m, s, n]
 void infer_grouped_matmul(Op& op) {
@@ -57,7 +85,11 @@ void infer_einsum(Op& op) {
   for (std::string_view rest = result; !rest.empty(); rest.remove_prefix(rest.starts_with("...") ? 3 : 1)) {
     if (!rest.starts_with("...") && !labels.contains(rest[0]))
       op.malformed("its equation has an output label that no input has");
-    rest.starts_with("...") ? shape.append(batch) : shape.push_back(labels[rest[0]].first);
+    if (rest.starts_with("...")) {
+      shape.append(batch);
+    } else {
+      shape.push_back(labels[rest[0]].first);
+    }
     if (shape.size() > kMaxRank) break;
   }
   op.set(0, shape);
@@ -65,9 +97,9 @@ void infer_einsum(Op& op) {
 
 constexpr auto kOperators = std::to_array<Operator>({
     {"MatMul", {2, 2}, {like(0)}, infer_matmul},
-    {"MatMulInteger", {2, 4}, {DType::Int32}, infer_matmul},
+    {"MatMulInteger", {2, 4}, {DType::Int32}, infer_matmul_integer},
     {"QLinearMatMul", {8, 8}, {like(7)}, infer_qlinear_matmul},
-    {"Gemm", {2, 3}, {like(0)}, infer_gemm},
+    {"Gemm", {2, 3}, {kByRule}, infer_gemm},
     {"GroupedMatMul", {3, 4}, {like(0)}, infer_grouped_matmul},
     {"Det", {}, {like(0)}, infer_det},
     {"Einsum", {1, kMany}, {like(0)}, infer_einsum},
@@ -89,7 +121,7 @@ Dims matmul_shape(Op& op, Shape a, Shape b) {
 
 // [..., k] x [k, n] -> [..., n]; the bias broadcasts one way. Before opset 29, onnxruntime takes a vector as one row.
 Dims gemm_shape(Op& op, std::size_t a, std::size_t b, std::size_t bias) {
-  const bool any_rank = op.opset >= 29;
+  const bool any_rank = op.opset >= kGemmOfAnyRank;
   Dims shape(op.shape(a, 1, any_rank ? kMaxRank : 2));
   if (shape.size() == 1 && !any_rank) shape.insert(shape.begin(), 1);
   auto [rows, n] = op.dims<2>(b);

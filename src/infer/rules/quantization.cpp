@@ -1,10 +1,34 @@
 // Operators that quantise and pack.
 #include <bit>
 
+#include "infer/rules/operands.h"
 #include "infer/rules/rules.h"
 
 namespace slicewise::rules {
 namespace {
+
+// One scale serves the whole tensor, each index of an axis, or each block along an axis.
+void require_scales(Op& op) {
+  if (!has_shape(op, 0) || !has_shape(op, 1)) return;
+  const Shape x = op.shape(0);
+  const Shape scale = op.shape(1);
+  if (scale.empty() || (scale.size() == 1 && scale[0] == 1)) return require_one(op, 2, "the zero point");
+  // It may be one scale after all, and then the axis does not matter.
+  if (scale.size() == 1 && !proves(not_equal(scale[0], 1))) return;
+  const std::size_t axis = op.axis(op.integer("axis", 1), x.size());
+  const std::int64_t block = op.integer("block_size", 0);
+  if (block <= 0) {
+    require_shape(op, 1, {x[axis]}, "the scale");
+    require_shape(op, 2, {x[axis]}, "the zero point");
+    return;
+  }
+  for (const std::size_t i : {1U, 2U}) {
+    if (!has_shape(op, i)) continue;
+    const Shape blocks = op.shape(i, x.size(), x.size());
+    for (std::size_t k = 0; k < x.size(); ++k)
+      op.require_equal(k == axis ? ceil_div(x[k], block) : x[k], blocks[k], "the blocks and their scales");
+  }
+}
 
 void infer_dynamic_quantize(Op& op) {
   op.set(0, op.shape(0));
@@ -60,11 +84,13 @@ Operators quantization_operators() { return kOperators; }
 void infer_quantize(Op& op) {
   op.output(0).dtype = op.has(2) ? op.input(2).dtype : dtype_attribute(op, "output_dtype").value_or(DType::Uint8);
   infer_same_shape(op);
+  require_scales(op);
 }
 
 void infer_dequantize(Op& op) {
   op.output(0).dtype = dtype_attribute(op, "output_dtype").value_or(op.input(1).dtype);
   infer_same_shape(op);
+  require_scales(op);
 }
 
 }  // namespace slicewise::rules

@@ -1,0 +1,231 @@
+#include "report/validate.h"
+
+#include "infer/operators.h"
+#include "infer/signature.h"
+
+namespace slicewise::report {
+namespace {
+
+// A longer list of types helps nobody.
+constexpr std::size_t kMostTypesListed = 8;
+
+bool is_known(const OperandType& type) { return type.dtype != DType::Undefined && type.container != Container::Other; }
+
+std::string alternatives(const Parameter& parameter) {
+  if (parameter.types.size() > kMostTypesListed) return "";
+  return ": it takes " + join(parameter.types, ", ", [](const OperandType& type) { return to_string(type); });
+}
+
+// "; opset 18 has it", for the nearest version that passes the test.
+template <class Has>
+std::string other_opset(const Node& node, std::int64_t opset, const Has& has) {
+  const auto history = signature_history(node.domain, node.op_type);
+  std::string hint;
+  for (std::size_t i = 0; i < history.size(); ++i) {
+    if (history[i].removed || !has(history[i])) continue;
+    if (history[i].since > opset) return text("; it comes with opset {}", history[i].since);
+    if (i + 1 < history.size()) hint = text("; it ends with opset {}", history[i + 1].since - 1);
+  }
+  return hint;
+}
+
+class Validator {
+ public:
+  Validator(const Model& model, const Inference* inference)
+      : model_(model), inference_(inference), types_(model.value_count()) {}
+
+  std::vector<std::string> run() {
+    for (const std::string_view name : model_.repeated_initializers)
+      add(text("more than one initializer is named {}", quote(name)));
+    visit(*model_.main);
+    // A function that nothing calls has no types, and no runtime reads its attributes' values.
+    is_called_ = false;
+    for (const Function& function : model_.functions) {
+      if (!function.body->opsets.empty()) visit(*function.body);
+    }
+    return std::move(faults_);
+  }
+
+ private:
+  // The operand that first gave a type variable its type.
+  struct Binding {
+    std::string_view variable;
+    ValueId value;
+  };
+  using Bindings = SmallVector<Binding, 4>;
+
+  void add(const std::string& message) {
+    if (seen_.insert(message).second) faults_.push_back(message);
+  }
+  void add(const Node& node, std::string_view what) { add(text("{} {}", model_.describe(node), what)); }
+
+  OperandType first_type(ValueId id) const {
+    const Value& value = model_[id];
+    if (value.initializer != nullptr) return {.dtype = value.initializer->dtype};
+    if (inference_ != nullptr && inference_->reached(*value.graph)) {
+      const Tensor& tensor = (*inference_)[id];
+      return {tensor.container, tensor.dtype, tensor.key};
+    }
+    if (!value.is_input || value.declared == nullptr) return {};
+    const ValueType& type = value.declared->type;
+    return {type.container, type.dtype, type.key};
+  }
+
+  void visit(const Graph& graph) {
+    if (is_called_) for_each_value(model_, graph, [&](ValueId id) { types_[id] = first_type(id); });
+    for (const Node* node : graph.nodes) {
+      check_node(*node, graph.opset(node->domain));
+      for_each_subgraph(*node, [&](const Graph& inner) { visit(inner); });
+      if (node->callee != nullptr) visit(*node->callee);
+    }
+  }
+
+  void check_node(const Node& node, std::int64_t opset) {
+    if (opset == 0) {
+      add(text("the model imports no opset of the domain {}", quote(node.domain.empty() ? "ai.onnx" : node.domain)));
+      return;
+    }
+    const bool is_covered = opset <= newest_opset(node.domain) && (!node.domain.empty() || opset >= kOldestSignedOpset);
+    if (!is_covered || node.callee != nullptr || signature_history(node.domain, node.op_type).empty()) return;
+    const Signature* signature = find_signature(node.domain, node.op_type, opset);
+    if (signature == nullptr) {
+      if (is_described_elsewhere(node)) return;
+      add(node, text("is not in opset {}{}", opset, other_opset(node, opset, [](const Signature&) { return true; })));
+      return;
+    }
+    check_attributes(node, *signature, opset);
+    const bool inputs_fit = check_count(node, node.inputs, signature->inputs, "input", opset);
+    const bool outputs_fit = check_count(node, node.outputs, signature->outputs, "output", opset);
+    if (inputs_fit && outputs_fit) check_types(node, *signature, opset);
+  }
+
+  // A name that ONNX took later may be the model's own.
+  bool is_described_elsewhere(const Node& node) const {
+    if (inference_ != nullptr && inference_->custom_rules.covers(node)) return true;
+    return std::ranges::any_of(model_.functions, [&](const Function& function) {
+      return function.domain == node.domain && function.name == node.op_type;
+    });
+  }
+
+  bool check_count(const Node& node, std::span<const ValueId> operands, const Parameters& parameters,
+                   std::string_view noun, std::int64_t opset) {
+    const std::size_t count = operands.size();
+    if (count < parameters.fewest()) {
+      add(node, text("has {}, but needs {} in opset {}", counted(count, noun), parameters.fewest(), opset));
+      return false;
+    }
+    if (count > 0 && parameters.at(count - 1) == nullptr) {
+      add(node, text("has {}, but at most {} in opset {}", counted(count, noun), parameters.list.size(), opset));
+      return false;
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      const bool is_needed = parameters.at(i)->count == Parameter::Count::One;
+      if (is_needed && operands[i] == kAbsent) add(node, text("lacks its {} '{}'", noun, parameters.at(i)->name));
+    }
+    return true;
+  }
+
+  void check_attributes(const Node& node, const Signature& signature, std::int64_t opset) {
+    for (const AttributeSignature& expected : signature.attributes) {
+      if (expected.required && node.attribute(expected.name) == nullptr)
+        add(node, text("lacks the attribute '{}'", expected.name));
+    }
+    for (const Attribute& attribute : node.attributes) {
+      const std::string name = quote(attribute.name);
+      const AttributeSignature* expected = signature.attribute(attribute.name);
+      if (node.attribute(attribute.name) != &attribute) {
+        add(node, text("has the attribute {} twice", name));
+      } else if (expected == nullptr) {
+        // Two underscores mark a tool's private attribute.
+        if (signature.takes_other_attributes || attribute.name.starts_with("__")) continue;
+        add(node, text("has no attribute {} in opset {}{}", name, opset, hint_for(node, signature, attribute, opset)));
+      } else if (attribute.type != expected->type) {
+        add(node, text("has {} of type {}, not {}", name, name_of(attribute.type), name_of(expected->type)));
+      } else if (is_called_ && !attribute.is_reference) {
+        check_value(node, attribute, *expected);
+      }
+    }
+  }
+
+  static std::string hint_for(const Node& node, const Signature& signature, const Attribute& unknown,
+                              std::int64_t opset) {
+    const auto has_it = [&](const Signature& other) { return other.attribute(unknown.name) != nullptr; };
+    if (std::string hint = other_opset(node, opset, has_it); !hint.empty()) return hint;
+    std::vector<std::string_view> names;
+    for (const AttributeSignature& each : signature.attributes) names.push_back(each.name);
+    return suggest(unknown.name, names);
+  }
+
+  void check_value(const Node& node, const Attribute& attribute, const AttributeSignature& expected) {
+    const bool is_number = attribute.type == AttributeType::Int;
+    const std::string value = is_number ? std::to_string(attribute.integer) : std::string(attribute.text);
+    // onnxruntime reads an empty auto_pad as NOTSET.
+    const bool is_default = value.empty() && attribute.name == "auto_pad";
+    if (!expected.choices.empty() && !is_default && !contains(expected.choices, value))
+      add(node, text("has '{}' = {}, not one of {}", expected.name, quote(value), join(expected.choices)));
+    if (!expected.least) return;
+    for (const std::int64_t number : is_number ? std::span(&attribute.integer, 1) : attribute.integers) {
+      if (number < *expected.least)
+        add(node, text("has {} in '{}', which must be at least {}", number, expected.name, *expected.least));
+    }
+  }
+
+  void check_types(const Node& node, const Signature& signature, std::int64_t opset) {
+    Bindings bindings;
+    bool is_sound = true;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i)
+      is_sound &= check_operand(node, node.inputs[i], *signature.inputs.at(i), bindings, opset);
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      const ValueId id = node.outputs[i];
+      const Parameter& parameter = *signature.outputs.at(i);
+      if (id == kAbsent) continue;
+      if (!is_sound) {
+        // One wrong type is one fault, however far it spreads.
+        types_[id] = {};
+      } else if (is_known(types_[id])) {
+        check_operand(node, id, parameter, bindings, opset);
+      } else if (const Binding* bound = find_binding(bindings, parameter)) {
+        types_[id] = types_[bound->value];
+      } else if (parameter.types.size() == 1 && is_called_) {
+        types_[id] = parameter.types[0];
+      }
+    }
+  }
+
+  static const Binding* find_binding(const Bindings& bindings, const Parameter& parameter) {
+    const auto found = std::find_if(bindings.begin(), bindings.end(),
+                                    [&](const Binding& each) { return each.variable == parameter.variable; });
+    return found != bindings.end() ? &*found : nullptr;
+  }
+
+  bool check_operand(const Node& node, ValueId id, const Parameter& parameter, Bindings& bindings, std::int64_t opset) {
+    const OperandType& type = types_[id];
+    if (!is_known(type)) return true;
+    if (!parameter.takes(type)) {
+      add(node, text("cannot have {} {} as '{}' in opset {}{}", to_string(type), quote(model_[id].name), parameter.name,
+                     opset, alternatives(parameter)));
+      return false;
+    }
+    const Binding* bound = find_binding(bindings, parameter);
+    if (bound == nullptr && !parameter.variable.empty()) bindings.push_back({parameter.variable, id});
+    if (bound == nullptr || types_[bound->value] == type) return true;
+    add(node, text("needs one type for {} and {}, but they are {} and {}", quote(model_[bound->value].name),
+                   quote(model_[id].name), to_string(types_[bound->value]), to_string(type)));
+    return false;
+  }
+
+  const Model& model_;
+  const Inference* inference_;
+  std::vector<OperandType> types_;
+  bool is_called_ = true;
+  HashSet<std::string> seen_;
+  std::vector<std::string> faults_;
+};
+
+}  // namespace
+
+std::vector<std::string> validate(const Model& model, const Inference* inference) {
+  return Validator(model, inference).run();
+}
+
+}  // namespace slicewise::report

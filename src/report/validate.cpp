@@ -9,6 +9,24 @@ namespace {
 // A longer list of types helps nobody.
 constexpr std::size_t kMostTypesListed = 8;
 
+// Inputs that are lists. The rules read their elements whatever the rank, but no runtime takes a matrix.
+struct ListInputs {
+  std::string_view op_type;
+  std::size_t first;
+  std::size_t last;
+};
+constexpr auto kListInputs = std::to_array<ListInputs>({{"OneHot", 2, 2},
+                                                        {"ReduceMax", 1, 1},
+                                                        {"ReduceMean", 1, 1},
+                                                        {"ReduceMin", 1, 1},
+                                                        {"ReduceProd", 1, 1},
+                                                        {"ReduceSum", 1, 1},
+                                                        {"Reshape", 1, 1},
+                                                        {"ReverseSequence", 1, 1},
+                                                        {"Slice", 1, 4},
+                                                        {"Tile", 1, 1},
+                                                        {"Trilu", 1, 1}});
+
 bool is_known(const OperandType& type) { return type.dtype != DType::Undefined && type.container != Container::Other; }
 
 std::string alternatives(const Parameter& parameter) {
@@ -75,6 +93,7 @@ class Validator {
     if (is_called_) for_each_value(model_, graph, [&](ValueId id) { types_[id] = first_type(id); });
     for (const Node* node : graph.nodes) {
       check_node(*node, graph.opset(node->domain));
+      if (&graph == model_.main && inference_ != nullptr) check_operand_shapes(*node);
       for_each_subgraph(*node, [&](const Graph& inner) { visit(inner); });
       if (node->callee != nullptr) visit(*node->callee);
     }
@@ -97,6 +116,26 @@ class Validator {
     const bool inputs_fit = check_count(node, node.inputs, signature->inputs, "input", opset);
     const bool outputs_fit = check_count(node, node.outputs, signature->outputs, "output", opset);
     if (inputs_fit && outputs_fit) check_types(node, *signature, opset);
+  }
+
+  // Only for nodes that always run: a runtime notices these when it reaches them.
+  void check_operand_shapes(const Node& node) {
+    const auto shape = [&](std::size_t i) { return (*inference_)[node.input(i)].shape; };
+    const auto require_length = [&](std::size_t i, Dim length) {
+      if (shape(i).size() == 1 && proves(not_equal(shape(i)[0], length)))
+        add(node, text("needs {} elements in input {}, not {}", length, i, shape(i)[0]));
+    };
+    for (const auto& [op_type, first, last] : kListInputs) {
+      for (std::size_t i = first; node.is(op_type) && i <= last; ++i) {
+        if (shape(i).size() > 1) add(node, text("needs a list as input {}, not {}", i, shape(i)));
+      }
+    }
+    if (node.is("OneHot")) require_length(2, 2);
+    if (node.is("Trilu")) require_length(1, 1);
+    if (node.is("ReverseSequence") && shape(0).size() > 1) {
+      const Attribute* axis = node.attribute("batch_axis");
+      require_length(1, shape(0)[axis != nullptr && axis->integer == 0 ? 0 : 1]);
+    }
   }
 
   // A name that ONNX took later may be the model's own.

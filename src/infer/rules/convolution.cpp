@@ -195,6 +195,7 @@ void infer_max_unpool(Op& op) {
 void infer_col2im(Op& op) {
   const auto [n, packed, blocks] = op.dims<3>(0);
   const Dims image = op.elements(1);
+  require_shape(op, 2, {image.size()}, "the block's shape");
   op.set(0, concatenate({Dims{n, floor_div(packed, product(op.elements(2)))}, image}));
 }
 

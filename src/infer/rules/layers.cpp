@@ -9,10 +9,13 @@ namespace {
 constexpr std::int64_t kStandardLayerNormalization = 17;
 // From here on GroupNormalization has a scale for each channel, and before for each group.
 constexpr std::int64_t kScalePerChannel = 21;
+constexpr std::int64_t kTrainingModeAttribute = 14;
 
 void infer_batch_normalization(Op& op) {
   const Shape x = op.shape(0, 1);
   op.set(0, x);
+  if (op.opset >= kTrainingModeAttribute && op.node.output(1) != kAbsent && !op.flag("training_mode"))
+    op.cannot_run("it gives running statistics only with 'training_mode'");
   if (x.size() > 1 && op.flag("spatial", true)) {
     for (const std::size_t i : {1U, 2U, 3U, 4U}) require_shape(op, i, {x[1]}, "each parameter");
   }
@@ -113,6 +116,13 @@ void infer_attention(Op& op) {
   op.set(1, {batch, kv_heads, total, key_size});
   op.set(2, {batch, kv_heads, total, value_size});
   op.set(3, {batch, heads, length, total});
+}
+
+void infer_rotary_embedding(Op& op) {
+  op.set(0, op.shape(0, 3, 4));
+  const Shape cosines = op.shape(1, 2, 3);
+  const Shape sines = op.shape(2, cosines.size(), cosines.size());
+  for (std::size_t i = 0; i < sines.size(); ++i) op.require_equal(cosines[i], sines[i], "the two caches");
 }
 
 void infer_flex_attention(Op& op) { op.set(0, concatenate({op.shape(0, 4, 4).first(3), op.shape(2, 4, 4).last(1)})); }

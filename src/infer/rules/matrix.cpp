@@ -24,6 +24,11 @@ void infer_matmul_integer(Op& op) {
 
 void infer_qlinear_matmul(Op& op) {
   op.set(0, matmul_shape(op, op.shape(0, 1), op.shape(3, 1)));
+  const Shape a = op.shape(0);
+  for (const std::size_t i : {1U, 2U, 6U, 7U}) {
+    if (has_shape(op, i) && op.shape(i).size() == 1)
+      require_one_or(op, i, a.size() > 1 ? a[a.size() - 2] : 1, "a scale or zero point");
+  }
   require_per_column(op, 3, 4, "the weights' scale");
   require_per_column(op, 3, 5, "the weights' zero point");
 }

@@ -38,6 +38,12 @@ inline void set_types_like(Op& op, std::size_t i) {
   for (std::size_t k = 0; k < op.output_count(); ++k) op.output(k).dtype = op.input(i).dtype;
 }
 
+/// The first element of input `i`. onnxruntime reads no other of a position in a sequence.
+inline Dim first_element(Op& op, std::size_t i) {
+  const bool has_several = op.input(i).ranked && proves(greater(product(op.shape(i)), 1));
+  return has_several ? op.elements(i)[0] : op.scalar(i);
+}
+
 inline Dims unknown_dims(std::size_t rank) { return Dims(rank, Dim::unknown()); }
 
 }  // namespace slicewise::rules

@@ -1,4 +1,5 @@
 // Sequences and optionals.
+#include "infer/rules/operands.h"
 #include "infer/rules/rules.h"
 #include "infer/rules/subgraphs.h"
 #include "slice/pieces.h"
@@ -56,7 +57,7 @@ Tensor element_of(const Tensor& sequence) {
 
 // The place that input `i` names among `places`, the last if it is absent. A negative one counts from `length`.
 std::optional<std::ptrdiff_t> place_of(Op& op, std::size_t i, Dim length, Dim places) {
-  const Dim place = op.has(i) ? wrap_index(op.scalar(i), length) : places - 1;
+  const Dim place = op.has(i) ? wrap_index(first_element(op, i), length) : places - 1;
   op.require(at_least(place, 0), "the position is before the start of a sequence of {}", length);
   op.require(less(place, places), "position {} is past the end of a sequence of {}", place, length);
   return place.constant();

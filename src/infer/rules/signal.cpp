@@ -20,6 +20,7 @@ void infer_window(Op& op) {
 void infer_mel_weight_matrix(Op& op) {
   op.output(0).dtype = dtype_attribute(op, "output_datatype").value_or(DType::Float);
   op.set(0, {one_sided(size_input(op, 1)), size_input(op, 0)});
+  for (const std::size_t i : {2U, 3U, 4U}) op.require_equal(product(op.shape(i)), 1, "the elements of an input and 1");
 }
 
 // The last axis holds the real and imaginary parts.
@@ -28,6 +29,8 @@ void infer_dft(Op& op) {
   op.set(0, Dims(shape.size(), Dim::unknown()));
   const Dim stated = op.has(2) ? op.scalar(2) : op.integer("axis", op.opset < 20 ? 1 : -2);
   Dim& size = shape[op.axes(Dims{stated}, shape.size())[0]];
+  if (!op.has(2) && &size == &shape.back() && op.attribute("axis", AttributeType::Int) != nullptr)
+    op.cannot_run("its axis is that of the real and imaginary parts");
   const bool half = op.flag("onesided");
   const bool to_real = half && op.flag("inverse");
   const Dim length = op.has(1) ? size_input(op, 1) : (to_real ? max(2 * (size - 1), 0) : size);

@@ -7,8 +7,9 @@ namespace {
 constexpr auto kRows = std::to_array<Row>({
     {"Expand", "8: input: T, shape: int64 -> output: T; T = basic; 13: T += bfloat16;"},
     {"Flatten", R"(
-       7: input: T -> output: T; T = floats; with axis?: int;
+       7: input: T -> output: T; T = floats; with axis?: int >= 0;
        9: T = basic;
+      11: with axis?: int;
       13: T += bfloat16;
       21: T += float8s int4s;
       23: T += float4e2m1;
@@ -49,7 +50,7 @@ constexpr auto kRows = std::to_array<Row>({
       25: T += int2s;)"},
     {"Tile", "7: input: T, repeats: T1 -> output: T; T = basic; T1 = int64; 13: T += bfloat16;"},
     {"Transpose", R"(
-       7: data: T -> transposed: T; T = basic; with perm?: ints;
+       7: data: T -> transposed: T; T = basic; with perm?: ints >= 0;
       13: T += bfloat16;
       21: T += float8s int4s;
       23: T += float4e2m1;

@@ -18,7 +18,7 @@ constexpr auto kRows = std::to_array<Row>({
       20: X: T1 -> Y: T2, Z: T3; T1 = string; T2 = string; T3 = int64; with delimiter?: string, maxsplit?: int;)"},
     {"TfIdfVectorizer", R"(
        9: X: T -> Y: T1; T = int32 int64 string; T1 = float32;
-          with max_gram_length: int, max_skip_count: int, min_gram_length: int, mode: TF|IDF|TFIDF,
+          with max_gram_length: int, max_skip_count: int, min_gram_length: int >= 1, mode: TF|IDF|TFIDF,
             ngram_counts: ints, ngram_indexes: ints, pool_int64s?: ints, pool_strings?: strings, weights?: floats;)"},
     {"Unique", R"(
       11: X: T -> Y: T, indices?: int64, inverse_indices?: int64, counts?: int64; T = basic;

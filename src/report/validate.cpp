@@ -16,6 +16,7 @@ struct ListInputs {
   std::size_t last;
 };
 constexpr auto kListInputs = std::to_array<ListInputs>({{"OneHot", 2, 2},
+                                                        {"Pad", 3, 3},
                                                         {"ReduceMax", 1, 1},
                                                         {"ReduceMean", 1, 1},
                                                         {"ReduceMin", 1, 1},
@@ -25,7 +26,8 @@ constexpr auto kListInputs = std::to_array<ListInputs>({{"OneHot", 2, 2},
                                                         {"ReverseSequence", 1, 1},
                                                         {"Slice", 1, 4},
                                                         {"Tile", 1, 1},
-                                                        {"Trilu", 1, 1}});
+                                                        {"Trilu", 1, 1},
+                                                        {"Unsqueeze", 1, 1}});
 
 bool is_known(const OperandType& type) { return type.dtype != DType::Undefined && type.container != Container::Other; }
 
@@ -116,6 +118,31 @@ class Validator {
     const bool inputs_fit = check_count(node, node.inputs, signature->inputs, "input", opset);
     const bool outputs_fit = check_count(node, node.outputs, signature->outputs, "output", opset);
     if (inputs_fit && outputs_fit) check_types(node, *signature, opset);
+    if (node.is("BitCast")) check_bit_cast(node);
+    if (node.domain == "ai.onnx.ml" && node.op_type == "LabelEncoder" && opset > 1) check_label_encoder(node);
+  }
+
+  void check_bit_cast(const Node& node) {
+    const Attribute* to = node.attribute("to");
+    const DType from = types_[node.input(0)].dtype;
+    if (to == nullptr || from == DType::Undefined || to->integer < 0 || to->integer > UINT8_MAX) return;
+    const DType target = to_dtype(to->integer);
+    if (bits_of(from) != bits_of(target))
+      add(node, text("needs types of one width, not {} and {}", name_of(from), name_of(target)));
+  }
+
+  void check_label_encoder(const Node& node) {
+    constexpr auto kKeys = std::to_array<std::pair<std::string_view, DType>>(
+        {{"keys_floats", DType::Float}, {"keys_int64s", DType::Int64}, {"keys_strings", DType::String}});
+    const DType given = types_[node.input(0)].dtype;
+    for (const auto& [name, dtype] : kKeys) {
+      if (node.attribute(name) != nullptr && given != DType::Undefined && given != dtype)
+        add(node, text("has '{}', but an input of {}", name, name_of(given)));
+    }
+    for (const std::string_view prefix : {"keys_", "values_"}) {
+      if (std::ranges::none_of(node.attributes, [&](const Attribute& each) { return each.name.starts_with(prefix); }))
+        add(node, text("lacks an attribute '{}...'", prefix));
+    }
   }
 
   // Only for nodes that always run: a runtime notices these when it reaches them.
@@ -129,6 +156,27 @@ class Validator {
       for (std::size_t i = first; node.is(op_type) && i <= last; ++i) {
         if (shape(i).size() > 1) add(node, text("needs a list as input {}, not {}", i, shape(i)));
       }
+    }
+    // Of a constant, ONNX's own inference demands the rank that the text gives.
+    const auto require_rank = [&](std::size_t i, std::size_t rank) {
+      const Value& value = model_[node.input(i)];
+      if (value.initializer != nullptr && !value.is_input && shape(i).size() != rank)
+        add(node, text("needs rank {} in input {}, not {}", rank, i, shape(i)));
+    };
+    if (node.is("Pad")) require_rank(1, 1);
+    if (node.is("DFT")) require_rank(1, 0);
+    if (node.is("MelWeightMatrix")) {
+      require_rank(0, 0);
+      require_rank(1, 0);
+    }
+    if (node.is("ConvTranspose") && shape(0).size() > 2 && !shape(1).empty()) {
+      const Attribute* stated = node.attribute("output_shape");
+      const std::size_t count = stated != nullptr ? stated->integers.size() : 0;
+      if (count > shape(0).size() - 2 && count != shape(0).size()) add(node, "has too many sizes in 'output_shape'");
+    }
+    if (node.is("Resize") && node.attribute("axes") == nullptr && (*inference_)[node.input(0)].ranked) {
+      const Attribute* mode = node.attribute("coordinate_transformation_mode");
+      if (mode != nullptr && mode->text == "tf_crop_and_resize") require_length(1, 2 * shape(0).size());
     }
     if (node.is("OneHot")) require_length(2, 2);
     if (node.is("Trilu")) require_length(1, 1);

@@ -132,8 +132,8 @@ def truth(case):
     try:
         oracle.observe(model, oracle.feeds(model, sizes))
     except Exception as error:
-        # A valid node that the CPU provider has no kernel for may run on another provider.
-        lacks_kernel = "NOT_IMPLEMENTED" in str(error) and checker_accepts(model)
+        # A node that passes its schema, but that the CPU provider has no kernel for, may run on another provider.
+        lacks_kernel = "NOT_IMPLEMENTED" in str(error)
         return ("no kernel" if lacks_kernel else "refused"), str(error)
     return ("valid" if checker_accepts(model) else "only runs"), ""
 

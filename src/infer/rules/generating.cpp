@@ -7,7 +7,7 @@ namespace slicewise::rules {
 namespace {
 
 void infer_constant(Op& op) {
-  if (op.node.attributes.size() != 1) op.malformed("it needs exactly one attribute");
+  if (op.node.attributes.empty()) op.malformed("it needs an attribute");
   const Attribute& value = op.node.attributes[0];
   if (value.is_reference) return;
   Tensor& out = op.output(0);

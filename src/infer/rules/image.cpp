@@ -129,7 +129,10 @@ void pool_regions(Op& op, std::int64_t columns, Dim height, Dim width) {
 
 void infer_roi_align(Op& op) {
   set_types_like(op, 0);
-  pool_regions(op, 4, op.positive("output_height", 1), op.positive("output_width", 1));
+  const std::int64_t height = op.integer("output_height", 1);
+  const std::int64_t width = op.integer("output_width", 1);
+  if (height < 0 || width < 0) op.malformed("its output's height or width is negative");
+  pool_regions(op, 4, height, width);
 }
 
 void infer_max_roi_pool(Op& op) {

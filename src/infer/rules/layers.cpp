@@ -118,13 +118,6 @@ void infer_attention(Op& op) {
   op.set(3, {batch, heads, length, total});
 }
 
-void infer_rotary_embedding(Op& op) {
-  op.set(0, op.shape(0, 3, 4));
-  const Shape cosines = op.shape(1, 2, 3);
-  const Shape sines = op.shape(2, cosines.size(), cosines.size());
-  for (std::size_t i = 0; i < sines.size(); ++i) op.require_equal(cosines[i], sines[i], "the two caches");
-}
-
 void infer_flex_attention(Op& op) { op.set(0, concatenate({op.shape(0, 4, 4).first(3), op.shape(2, 4, 4).last(1)})); }
 
 // After the rate and the step count come the tensors, their gradients, and each kind of state.

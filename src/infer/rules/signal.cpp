@@ -43,7 +43,7 @@ void infer_stft(Op& op) {
   const Shape signal = op.shape(0, 2, 3);
   const Dim step = op.scalar(1);
   op.require(at_least(step, 1), "its frame step is {}", step);
-  const Dim frame = op.has(3) ? size_input(op, 3) : (op.has(2) ? op.dims<1>(2)[0] : signal[1]);
+  const Dim frame = op.has(3) ? size_input(op, 3) : (op.has(2) ? op.shape(2, 1)[0] : signal[1]);
   op.require(at_most(frame, signal[1]), "a frame of {} does not fit a signal of {}", frame, signal[1]);
   op.set(0,
          {signal[0], floor_div(signal[1] - frame, step) + 1, op.flag("onesided", true) ? one_sided(frame) : frame, 2});

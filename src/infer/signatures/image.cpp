@@ -28,7 +28,7 @@ constexpr auto kRows = std::to_array<Row>({
       18: with antialias?: int, axes?: ints, keep_aspect_ratio_policy?: stretch|not_larger|not_smaller;)"},
     {"RoiAlign", R"(
       10: X: T1, rois: T1, batch_indices: T2 -> Y: T1; T1 = floats; T2 = int64;
-          with mode?: avg|max, output_height?: int >= 1, output_width?: int >= 1, sampling_ratio?: int >= 0,
+          with mode?: avg|max, output_height?: int >= 0, output_width?: int >= 0, sampling_ratio?: int >= 0,
             spatial_scale?: float;
       16: with coordinate_transformation_mode?: string;
       22: T1 += bfloat16;)"},

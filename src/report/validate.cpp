@@ -15,19 +15,30 @@ struct ListInputs {
   std::size_t first;
   std::size_t last;
 };
-constexpr auto kListInputs = std::to_array<ListInputs>({{"OneHot", 2, 2},
-                                                        {"Pad", 3, 3},
-                                                        {"ReduceMax", 1, 1},
-                                                        {"ReduceMean", 1, 1},
-                                                        {"ReduceMin", 1, 1},
-                                                        {"ReduceProd", 1, 1},
-                                                        {"ReduceSum", 1, 1},
-                                                        {"Reshape", 1, 1},
-                                                        {"ReverseSequence", 1, 1},
-                                                        {"Slice", 1, 4},
-                                                        {"Tile", 1, 1},
-                                                        {"Trilu", 1, 1},
-                                                        {"Unsqueeze", 1, 1}});
+constexpr auto kListInputs = std::to_array<ListInputs>(
+    {{"OneHot", 2, 2},          {"Pad", 3, 3},        {"ReduceMax", 1, 1},     {"ReduceMean", 1, 1},
+     {"ReduceMin", 1, 1},       {"ReduceProd", 1, 1}, {"ReduceSum", 1, 1},     {"Reshape", 1, 1},
+     {"ReduceL1", 1, 1},        {"ReduceL2", 1, 1},   {"ReduceLogSum", 1, 1},  {"ReduceLogSumExp", 1, 1},
+     {"ReduceSumSquare", 1, 1}, {"Squeeze", 1, 1},    {"CenterCropPad", 1, 1}, {"ReverseSequence", 1, 1},
+     {"Slice", 1, 4},           {"Tile", 1, 1},       {"Trilu", 1, 1},         {"Unsqueeze", 1, 1}});
+
+// Attributes that a signature calls optional, but of which onnxruntime needs one. Each names a part of their names.
+constexpr auto kNeededAttributes =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"CategoryMapper", "cats_int64s"},
+                                                                  {"CategoryMapper", "cats_strings"},
+                                                                  {"DictVectorizer", "vocabulary"},
+                                                                  {"FeatureVectorizer", "inputdimensions"},
+                                                                  {"GRU", "hidden_size"},
+                                                                  {"LSTM", "hidden_size"},
+                                                                  {"OneHotEncoder", "cats_"},
+                                                                  {"RNN", "hidden_size"},
+                                                                  {"RegexFullMatch", "pattern"},
+                                                                  {"SVMClassifier", "rho"},
+                                                                  {"SVMRegressor", "rho"},
+                                                                  {"ZipMap", "classlabels_"}});
+
+// Lists of ai.onnx.ml whose names start alike are the columns of one table.
+constexpr auto kColumnPrefixes = std::to_array<std::string_view>({"nodes_", "class_", "target_", "leaf_"});
 
 bool is_known(const OperandType& type) { return type.dtype != DType::Undefined && type.container != Container::Other; }
 
@@ -118,8 +129,31 @@ class Validator {
     const bool inputs_fit = check_count(node, node.inputs, signature->inputs, "input", opset);
     const bool outputs_fit = check_count(node, node.outputs, signature->outputs, "output", opset);
     if (inputs_fit && outputs_fit) check_types(node, *signature, opset);
+    if (is_called_) check_attribute_sets(node);
     if (node.is("BitCast")) check_bit_cast(node);
     if (node.domain == "ai.onnx.ml" && node.op_type == "LabelEncoder" && opset > 1) check_label_encoder(node);
+  }
+
+  void check_attribute_sets(const Node& node) {
+    for (const auto& [op_type, part] : kNeededAttributes) {
+      const auto matches = [&part = part](const Attribute& each) {
+        return each.name.find(part) != std::string_view::npos;
+      };
+      if (node.op_type == op_type && std::ranges::none_of(node.attributes, matches))
+        add(node, text("lacks the attribute '{}', which onnxruntime needs", part));
+    }
+    if (node.is("Constant") && node.attributes.size() != 1) add(node, "needs exactly one attribute");
+    if (node.domain != "ai.onnx.ml") return;
+    for (const std::string_view prefix : kColumnPrefixes) {
+      const Attribute* first = nullptr;
+      for (const Attribute& column : node.attributes) {
+        const bool is_list = column.type == AttributeType::Ints && !column.integers.empty();
+        if (!is_list || !column.name.starts_with(prefix) || column.name.ends_with("tracks_true")) continue;
+        if (first == nullptr) first = &column;
+        if (first->integers.size() != column.integers.size())
+          add(node, text("has lists {} and {} of different lengths", quote(first->name), quote(column.name)));
+      }
+    }
   }
 
   void check_bit_cast(const Node& node) {
@@ -179,6 +213,12 @@ class Validator {
       if (mode != nullptr && mode->text == "tf_crop_and_resize") require_length(1, 2 * shape(0).size());
     }
     if (node.is("OneHot")) require_length(2, 2);
+    if (node.is("CumSum")) require_length(1, 1);
+    if (node.is("RotaryEmbedding") && shape(1).size() == shape(2).size()) {
+      for (std::size_t axis = 0; axis < shape(1).size(); ++axis) {
+        if (proves(not_equal(shape(1)[axis], shape(2)[axis]))) add(node, "needs two caches of one shape");
+      }
+    }
     if (node.is("Trilu")) require_length(1, 1);
     if (node.is("ReverseSequence") && shape(0).size() > 1) {
       const Attribute* axis = node.attribute("batch_axis");

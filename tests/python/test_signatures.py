@@ -104,7 +104,7 @@ def probe_attributes(probe, schema, every_name):
     for name in every_name - set(schema.attributes):
         add([helper.make_attribute(name, 1)], "has no attribute", schema.name != "LayerNormalization")
     for name, attribute in schema.attributes.items():
-        add([], f"lacks the attribute '{name}'", attribute.required)
+        add([], f"lacks the attribute '{name}'$", attribute.required)
         given = AttributeProto(name=name, type=int(attribute.type))
         add([given], "has no attribute|of type", False)
         add([AttributeProto(name=name, type=AttributeProto.GRAPHS)], "of type", True)

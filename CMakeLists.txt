@@ -28,10 +28,12 @@ target_compile_options(slicewise_internal INTERFACE -Wall -Wextra -Wno-missing-f
 
 # g++ reports reads past a small_vector's inline storage on paths where it is on the heap.
 target_compile_options(slicewise_internal INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds -Wno-stringop-overread>)
+# It also takes the sources of a unity build for headers.
+target_compile_options(slicewise_internal INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 # libstdc++ 12's own stable_sort calls a function that it deprecates, and clang 19 reports that.
 target_compile_options(slicewise_internal INTERFACE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
-set(folders support dim slice graph onnx infer rewrite report api)
+set(folders support dim slice ir formats ops infer analysis targets rewrite report api)
 list(TRANSFORM folders REPLACE ".+" "src/\\0/*.cpp")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folders})
 add_library(slicewise STATIC ${sources})
@@ -42,6 +44,14 @@ target_include_directories(slicewise PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_D
 target_link_libraries(slicewise PRIVATE $<BUILD_INTERFACE:slicewise_internal>)
 target_compile_definitions(slicewise PRIVATE SLICEWISE_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(slicewise PRIVATE src/support/containers.h <deque> <filesystem> <map> <fmt/format.h>)
+
+# Headers take most of the time, so each folder is compiled as one unit. The dialects share their private names.
+list(FILTER sources EXCLUDE REGEX "/dialects/")
+foreach(source IN LISTS sources)
+  string(REGEX REPLACE ".*/([^/]+)/[^/]+$" "\\1" folder ${source})
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+set_target_properties(slicewise PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 if(SLICEWISE_COPY)
   # Apart, because loading Highway takes longer than inferring a small model.

@@ -1,12 +1,13 @@
 #include "infer/annotate.h"
-#include "infer/requirements.h"
-#include "infer/sizes.h"
-#include "onnx/external_data.h"
-#include "onnx/read.h"
-#include "onnx/write.h"
+#include "analysis/requirements.h"
+#include "analysis/sizes.h"
+#include "formats/onnx/external_data.h"
+#include "formats/onnx/read.h"
+#include "formats/onnx/write.h"
 #include "report/json.h"
 #include "slicewise/model.h"
 #include "support/progress.h"
+#include "targets/onnxruntime/quirks.h"
 
 namespace slicewise {
 namespace {
@@ -29,8 +30,8 @@ std::vector<std::string_view> weights_of(const Model& model) {
 void tie_assumptions(Model& model, Options& options) {
   const auto is_stored = [](const auto& entry) { return entry.first == kAssumptionsKey; };
   if (options.assume.empty() && std::ranges::none_of(model.metadata, is_stored)) return;
-  if (!Inference(model, *model.main, options, Inference::kInputsOnly).interface.states_results()) return;
-  const std::string lines = join(Inference(model, *model.main, options).interface.lasting_assumptions(), "\n");
+  if (!Inference(model, *model.main, options, Inference::kInputsOnly).result().interface.states_results()) return;
+  const std::string lines = join(Inference(model, *model.main, options).result().interface.lasting_assumptions(), "\n");
   std::erase_if(model.metadata, is_stored);
   model.metadata.emplace_back(kAssumptionsKey, model.arena.copy_text(lines));
   options.assume.clear();
@@ -42,7 +43,7 @@ void forget_stale_shapes(Model& model, const Options& options) {
   const Inference inputs(model, *model.main, options, Inference::kInputsOnly);
   for (ValueId id = 0; id < model.value_count(); ++id) {
     Value& value = model[id];
-    if (value.producer == nullptr || value.declared == nullptr || !inputs.interface.is_stale(id)) continue;
+    if (value.producer == nullptr || value.declared == nullptr || !inputs.result().interface.is_stale(id)) continue;
     Declaration shapeless = *value.declared;
     shapeless.type.shape.reset();
     value.declared = model.arena.make(shapeless);
@@ -76,17 +77,18 @@ struct Analysis::State {
     options.operators.clear();
   }
 
+  const Inferred& inferred() const { return inference->result(); }
   Override<const Progress*> watch() const { return {current_progress, &options.progress}; }
 
   onnx::Rope encode(const onnx::Relocations& relocations, Arena& arena) {
     source.require_unchanged();
-    if (!std::exchange(annotated, true)) annotate(*inference);
+    if (!std::exchange(annotated, true)) annotate(model, inferred(), target::find_shapes_not_to_write(*inference));
     return onnx::write_model(model, relocations, arena);
   }
 
   const HashMap<std::string_view, ValueId>& index() {
     if (!by_name.empty()) return by_name;
-    for_each_reached_graph(*inference, *model.main, [&](const Graph& graph) {
+    for_each_reached_graph(inferred(), *model.main, [&](const Graph& graph) {
       for_each_value(model, graph, [&](ValueId id) {
         if (by_name.try_emplace(model[id].name, id).second) names.push_back(model[id].name);
       });
@@ -135,40 +137,40 @@ std::vector<std::string> Analysis::names() const {
 
 bool Analysis::contains(std::string_view name) const { return state_->index().contains(name); }
 TensorFacts Analysis::operator[](std::string_view name) const {
-  return report::facts_of(*state_->inference, state_->find(name));
+  return report::facts_of(state_->inferred(), state_->find(name));
 }
 std::vector<Requirement> Analysis::requirements() const {
   const auto watching = state_->watch();
-  return report::requirements_of(*state_->inference);
+  return report::requirements_of(state_->inferred());
 }
 std::vector<Requirement> Analysis::exact_ranges() const {
   const auto watching = state_->watch();
-  return report::exact_ranges_of(*state_->inference);
+  return report::exact_ranges_of(state_->inferred());
 }
 std::string Analysis::explain(std::string_view name) const {
-  return report::explain(*state_->inference, state_->find(name));
+  return report::explain(state_->inferred(), state_->find(name));
 }
 std::string Analysis::explain_json(std::string_view name) const {
-  return report::explain_json(*state_->inference, state_->find(name));
+  return report::explain_json(state_->inferred(), state_->find(name));
 }
 
 std::vector<Sizes> Analysis::nearest_sizes(const Sizes& sizes) const {
   for (const auto& [name, size] : sizes) {
-    state_->inference->interface.resolve(name);
+    state_->inference->resolve(name);
     if (!kSizes.contains(size)) fail("{} is {}, which is no size", quote(name), size);
   }
   const auto watching = state_->watch();
   Symbols symbols;
-  return slicewise::nearest_sizes(find_constraints(*state_->inference, symbols), sizes);
+  return slicewise::nearest_sizes(find_constraints(state_->inferred(), symbols), sizes);
 }
 
 std::string Analysis::summary() const {
   const auto watching = state_->watch();
-  return report::summary(*state_->inference) + (state_->outcome ? report::summary(*state_->outcome) : "");
+  return report::summary(state_->inferred()) + (state_->outcome ? report::summary(*state_->outcome) : "");
 }
 std::string Analysis::json() const {
   const auto watching = state_->watch();
-  return report::to_json(*state_->inference, state_->outcome);
+  return report::to_json(state_->inferred(), state_->outcome);
 }
 std::string Analysis::show(std::string_view pattern) const { return report::show(*state_->inference, pattern); }
 

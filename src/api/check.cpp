@@ -1,6 +1,6 @@
-#include "report/check.h"
+#include "analysis/check.h"
 
-#include "onnx/read.h"
+#include "formats/onnx/read.h"
 #include "support/override.h"
 #include "support/progress.h"
 #include "support/text.h"

@@ -6,7 +6,7 @@
 
 #include "cli/heap.h"
 #include "cli/terminal.h"
-#include "onnx/files.h"
+#include "formats/onnx/files.h"
 #include "report/json.h"
 #include "slice/dialects/dialect.h"
 #include "slicewise/check.h"

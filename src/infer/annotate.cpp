@@ -1,7 +1,5 @@
 #include "infer/annotate.h"
 
-#include "infer/veils.h"
-
 namespace slicewise {
 namespace {
 
@@ -17,15 +15,10 @@ struct SameType {
   }
 };
 
-// onnxruntime runs a kernel in place once it sees equal shapes on both sides, and this one then loses its signs.
-bool goes_wrong_in_place(const Node& node) {
-  return node.op_type == "Normalizer" && std::ranges::count(node.attributes, "L2", &Attribute::text) > 0;
-}
-
 class Annotator {
  public:
-  explicit Annotator(Inference& inference) : inference_(inference), model_(inference.model) {
-    for (const Alias& alias : inference.interface.aliases()) {
+  Annotator(Model& model, const Inferred& inferred) : inferred_(inferred), model_(model) {
+    for (const Alias& alias : inferred.interface.aliases()) {
       if (alias.declared_name.empty()) continue;
       texts_[alias.symbol] = alias.declared_name;
       declared_names_.insert(alias.declared_name);
@@ -33,18 +26,18 @@ class Annotator {
   }
 
   void annotate(Graph& graph) {
-    graph.annotated = inference_.reached(graph);
+    graph.annotated = inferred_.reached(graph);
     if (!graph.annotated) return;
     for_each_value(model_, graph, [&](ValueId id) { model_[id].annotation = type_of(id); });
     for (const Node* node : graph.nodes) {
-      if (goes_wrong_in_place(*node)) hide_shape(node->output(0));
       for_each_subgraph(*node, [&](Graph& inner) { annotate(inner); });
     }
   }
 
-  void apply(Veil veil, ValueId id) {
+  void hide(ValueId id, Hidden level) {
     const ValueType* type = model_[id].annotation;
     if (type == nullptr || !type->shape) return;
+    if (level == Hidden::Shape) return hide_shape(id);
     const auto stored = stored_shape(id);
     const bool keeps_rank = stored && stored->size() == type->shape->size();
     const auto extents = model_.arena.copy(*type->shape);
@@ -55,10 +48,10 @@ class Annotator {
       if (size >= 0 && !was_told) extents[axis] = {-1, model_.arena.copy_text(std::to_string(size))};
     }
     model_[id].annotation = model_.arena.make(ValueType{type->container, type->dtype, type->key, extents});
-    if (veil == Veil::Rank && !keeps_rank) hide_shape(id);
+    if (level == Hidden::Rank && !keeps_rank) hide_shape(id);
   }
 
-  // onnx.checker wants a shape on each output, and onnxruntime plans by it.
+  // onnx.checker wants a shape on each output, and a runtime plans by it.
   void keep_declared_ranks(const Graph& graph) {
     for (const auto [id, declared] : graph.outputs) {
       const ValueType* type = model_[id].annotation;
@@ -71,7 +64,7 @@ class Annotator {
   void annotate_interface(const Graph& graph) {
     for (const Port& input : graph.inputs) model_[input.value].annotation = input_type(input.value);
     for (const auto [id, declared] : graph.outputs) {
-      if (inference_.options.keep_output_names && declared != nullptr && !model_[id].is_input)
+      if (inferred_.options.keep_output_names && declared != nullptr && !model_[id].is_input)
         keep_names(id, declared->type);
     }
   }
@@ -90,8 +83,8 @@ class Annotator {
   }
 
   bool differs_between_iterations(Dim dim) const {
-    return traits_of(dim).made_up && std::ranges::any_of(symbols_of(dim), [&](const Atom* symbol) {
-             return inference_.made_up(*symbol) != nullptr && inference_.made_up(*symbol)->in_loop;
+    return traits_of(dim).unbacked && std::ranges::any_of(symbols_of(dim), [&](const Atom* symbol) {
+             return inferred_.unbacked(*symbol) != nullptr && inferred_.unbacked(*symbol)->in_loop;
            });
   }
 
@@ -117,7 +110,7 @@ class Annotator {
   }
 
   const ValueType* type_of(ValueId id) {
-    const Tensor& tensor = inference_[id];
+    const Tensor& tensor = inferred_[id];
     if (tensor.container == Container::Other) return nullptr;
     if (tensor.dtype == DType::Undefined) {
       // A type needs its element type, and the stored one is all there is.
@@ -135,11 +128,11 @@ class Annotator {
 
   // Inputs keep their dims, whatever was learned of them, unless a stated output settles a nameless one.
   const ValueType* input_type(ValueId id) {
-    Tensor tensor = inference_.interface.declared(id);
+    Tensor tensor = inferred_.interface.declared(id);
     if (tensor.container != Container::Tensor || tensor.dtype == DType::Undefined) return nullptr;
     Dims shape(tensor.shape);
-    for (const Alias& alias : inference_.interface.aliases()) {
-      if (inference_.options.output_shapes.empty()) break;
+    for (const Alias& alias : inferred_.interface.aliases()) {
+      if (inferred_.options.output_shapes.empty()) break;
       const Dim settled = simplify(alias.symbol);
       if (alias.declared_name.empty() && (settled.is_constant() || as_atom(settled) != nullptr))
         std::ranges::replace(shape, alias.symbol, settled);
@@ -161,7 +154,7 @@ class Annotator {
     model_[id].annotation = model_.arena.make(kept);
   }
 
-  Inference& inference_;
+  const Inferred& inferred_;
   Model& model_;
   HashMap<Dim, std::string_view> texts_;
   HashSet<std::string_view> declared_names_;
@@ -170,16 +163,15 @@ class Annotator {
 
 }  // namespace
 
-void annotate(Inference& inference) {
-  Model& model = inference.model;
-  Annotator annotator(inference);
+void annotate(Model& model, const Inferred& inferred, const HiddenShapes& hidden) {
+  Annotator annotator(model, inferred);
   annotator.annotate(*model.main);
-  for (const auto& [id, veil] : find_veils(inference)) annotator.apply(veil, id);
+  for (const auto& [id, level] : hidden) annotator.hide(id, level);
   annotator.annotate_interface(*model.main);
   for_each_graph(*model.main, [&](const Graph& graph) { annotator.keep_declared_ranks(graph); });
   std::erase_if(model.metadata, [](const auto& entry) { return entry.first == kAssumptionsKey; });
-  if (!inference.interface.assumptions().empty()) {
-    model.metadata.emplace_back(kAssumptionsKey, model.arena.copy_text(join(inference.interface.assumptions(), "\n")));
+  if (!inferred.interface.assumptions().empty()) {
+    model.metadata.emplace_back(kAssumptionsKey, model.arena.copy_text(join(inferred.interface.assumptions(), "\n")));
   }
 }
 

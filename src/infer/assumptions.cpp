@@ -4,9 +4,9 @@
 //   shape('y')[1] == boxes      a name for a size that depends on values; values('k')[0] names an element
 #include <charconv>
 
-#include "dim/parse.h"
-#include "dim/print.h"
-#include "infer/inference.h"
+#include "dim/text/parse.h"
+#include "dim/text/print.h"
+#include "infer/inputs.h"
 #include "slice/dims_text.h"
 
 namespace slicewise {
@@ -78,7 +78,7 @@ std::optional<std::pair<std::string_view, std::string_view>> as_two_names(std::s
 
 const SymbolInfo* find_made_up(const Context& context, std::string_view name) {
   for (const SymbolInfo& symbol : context.symbols()) {
-    if (symbol.atom->traits.made_up && symbol.name == name) return &symbol;
+    if (symbol.atom->traits.unbacked && symbol.name == name) return &symbol;
   }
   return nullptr;
 }
@@ -90,12 +90,12 @@ std::vector<Interface::Assumption> Interface::list_assumptions() {
   const auto add = [&](std::string_view list, bool is_stored) {
     for (const std::string_view part : split_outside_brackets(list, ',')) assumptions.push_back({part, is_stored});
   };
-  for (const auto& [key, lines] : inference_.model.metadata) {
+  for (const auto& [key, lines] : model_.metadata) {
     for (const std::string_view line : split_outside_brackets(key == kAssumptionsKey ? lines : "", '\n')) {
       if (!line.empty()) add(line, true);
     }
   }
-  for (const std::string_view list : as_typed(inference_.options.assume)) add(list, false);
+  for (const std::string_view list : as_typed(options_.assume)) add(list, false);
   const auto is_statement = [](const Assumption& each) { return parse_statement(each.source).has_value(); };
   if (static_cast<std::size_t>(std::ranges::count_if(assumptions, is_statement)) > kMostAssumptions)
     fail("the assumptions are too many or too complex");
@@ -106,7 +106,7 @@ std::vector<Interface::Assumption> Interface::list_assumptions() {
 bool Interface::read_statement(const Assumption& assumption) {
   const auto statement = parse_statement(assumption.source);
   if (!statement) return false;
-  const ValueId id = find_escaped(inference_.model, root_, statement->tensor);
+  const ValueId id = find_escaped(model_, root_, statement->tensor);
   // A rewrite may have removed the tensor. To assume less is safe.
   if (id == kAbsent && assumption.is_stored) return true;
   if (id == kAbsent) fail("the model has no tensor {}", quote(statement->tensor));
@@ -127,7 +127,7 @@ bool Interface::read_statement(const Assumption& assumption) {
 }
 
 void Interface::assume_non_empty() {
-  const Options& options = inference_.options;
+  const Options& options = options_;
   if (!options.non_empty && options.may_be_empty.empty()) return;
   HashSet<Dim> excused;
   const auto excuse = [&](std::string_view name) {
@@ -137,7 +137,7 @@ void Interface::assume_non_empty() {
     excused.insert(dim);
   };
   std::vector<std::string_view> known(names_.begin(), names_.end());
-  for (const Alias& alias : aliases_) known.push_back(inference_.context.info(*as_atom(alias.symbol)).name);
+  for (const Alias& alias : aliases_) known.push_back(knowledge_.context().info(*as_atom(alias.symbol)).name);
   for (const std::string_view list : as_typed(options.may_be_empty)) {
     for (const std::string_view pattern : split_outside_brackets(list, ',')) {
       std::vector<std::string_view> matches = known;
@@ -153,7 +153,7 @@ void Interface::assume_non_empty() {
       if (dim.is_unknown() || excused.contains(dim) || !seen.insert(dim).second) continue;
       if (std::ranges::all_of(symbols_of(dim), is_excused)) continue;
       const Condition filled = normalize(at_least(dim, 1));
-      if (!inference_.context.facts.assume({filled}, kAssumed)) {
+      if (!knowledge_.facts().assume({filled}, kAssumed)) {
         fail("--non-empty assumes {}, but the assumptions make it 0: {}", to_string(filled), join(assumptions_));
       }
       if (!filled.constant()) push_unique(assumptions_, to_string(filled));
@@ -172,7 +172,7 @@ void Interface::assume(const Assumption& assumption) {
   }
   // Read apart from the facts, so that what is recorded does not lean on them.
   Symbols scratch;
-  scratch.context().credit = inference_.context.credit;
+  scratch.context().steps_left = knowledge_.context().steps_left;
   const auto size_named = [&](std::string_view name) {
     const auto found = named_sizes_.find(name);
     return found == named_sizes_.end() || is_input_name(name) ? nullptr : &found->second;
@@ -182,19 +182,19 @@ void Interface::assume(const Assumption& assumption) {
     if (size == nullptr) return copy_into(scratch.context(), resolve(name));
     return scratch.context().symbol(name, size->places[0].is_element ? Interval() : kNonNegative);
   });
-  inference_.context.credit = scratch.context().credit;
+  knowledge_.context().steps_left = scratch.context().steps_left;
   if (!range(plain).within({0, 1}))
     fail("the assumption {} is no condition; write one such as 'n <= 512'", quote(source));
   const Dim holds =
-      is_about_inputs ? copy_into(inference_.context, plain) : parse_dim(source, [&](std::string_view name) {
+      is_about_inputs ? copy_into(knowledge_.context(), plain) : parse_dim(source, [&](std::string_view name) {
         const NamedSize* size = size_named(name);
         return size != nullptr ? size->dim : resolve(name);
       });
-  if (!inference_.context.facts.assume({not_equal(holds, 0)}, kAssumed)) {
+  if (!knowledge_.facts().assume({not_equal(holds, 0)}, kAssumed)) {
     fail("the {}assumption {} cannot hold together with {}", assumption.is_stored ? "model's stored " : "",
          quote(source), explain_conflict(assumption, plain));
   }
-  if (inference_.context.credit < 0 || assumptions_.size() > kMostAssumptions)
+  if (knowledge_.context().steps_left < 0 || assumptions_.size() > kMostAssumptions)
     fail("the assumptions are too many or too complex");
   if (!plain.is_constant()) push_unique(assumptions_, to_string(normalize(not_equal(plain, 0))));
 }
@@ -220,7 +220,7 @@ std::vector<Place> Interface::places_of(Dim dim) const {
   const Dim wanted = simplify(dim);
   const auto look_at = [&](ValueId id) {
     if (places.size() >= kMostPlaces || !seen.insert(id).second) return;
-    const Tensor& tensor = inference_[id];
+    const Tensor& tensor = knowledge_[id];
     const auto is_wanted = [&](Dim each) { return each == dim || (!each.is_constant() && simplify(each) == wanted); };
     for (std::size_t i = 0; tensor.container == Container::Tensor && i < tensor.shape.size(); ++i) {
       if (is_wanted(tensor.shape[i])) return places.push_back({id, false, i});
@@ -230,13 +230,13 @@ std::vector<Place> Interface::places_of(Dim dim) const {
     }
   };
   for (const Port& output : root_.outputs) look_at(output.value);
-  for_each_value(inference_.model, root_, look_at);
+  for_each_value(model_, root_, look_at);
   return places;
 }
 
-// False if no made-up symbol is called `symbol`.
+// False if no unbacked symbol is called `symbol`.
 bool Interface::name_size(std::string_view name, std::string_view symbol) {
-  const SymbolInfo* found = find_made_up(inference_.context, symbol);
+  const SymbolInfo* found = find_made_up(knowledge_.context(), symbol);
   if (found == nullptr) return false;
   const Dim dim = found->atom->self;
   const std::vector<Place> places = places_of(dim);
@@ -245,13 +245,13 @@ bool Interface::name_size(std::string_view name, std::string_view symbol) {
   return true;
 }
 
-// Gives made-up symbols the names that the assumptions use. Another that has such a name makes way.
+// Gives unbacked symbols the names that the assumptions use. Another that has such a name makes way.
 void Interface::rename_sizes() {
-  Context& context = inference_.context;
+  Context& context = knowledge_.context();
   HashSet<const Atom*> renamed;
   for (const auto& [name, size] : named_sizes_) {
     const Atom* atom = as_atom(size.dim);
-    if (atom == nullptr || inference_.made_up(*atom) == nullptr || is_input_name(name)) continue;
+    if (atom == nullptr || knowledge_.unbacked(*atom) == nullptr || is_input_name(name)) continue;
     // Of two names for one symbol, the one that is not numbered, as ours are, is shown.
     const bool is_own = std::isdigit(static_cast<unsigned char>(name.back())) == 0;
     if (!renamed.insert(atom).second && !is_own) continue;
@@ -268,12 +268,12 @@ void Interface::rename_sizes() {
 void Interface::assume_postponed() {
   for (auto& [name, size] : named_sizes_) {
     for (const Place& place : size.places) {
-      const Tensor& tensor = inference_[place.value];
+      const Tensor& tensor = knowledge_[place.value];
       const bool is_readable = place.is_element ? tensor.has_integers() : tensor.container == Container::Tensor;
       const Shape dims = place.is_element ? tensor.values : tensor.shape;
       if (size.dim.is_unknown() && is_readable && place.index < dims.size()) size.dim = dims[place.index];
     }
-    if (traits_of(size.dim).made_up) size.places = places_of(size.dim);
+    if (traits_of(size.dim).unbacked) size.places = places_of(size.dim);
   }
   std::erase_if(named_sizes_,
                 [](const auto& entry) { return entry.second.dim.is_unknown() || entry.second.places.empty(); });
@@ -281,7 +281,7 @@ void Interface::assume_postponed() {
 
   const auto is_known = [&](std::string_view name) { return is_input_name(name) || named_sizes_.contains(name); };
   const auto is_new = [&](std::string_view name) {
-    return !is_known(name) && find_made_up(inference_.context, name) == nullptr;
+    return !is_known(name) && find_made_up(knowledge_.context(), name) == nullptr;
   };
   // "boxes == nonzero_0" gives a name.
   std::erase_if(postponed_, [&](const Assumption& each) {
@@ -297,8 +297,8 @@ void Interface::assume_postponed() {
   }
   rename_sizes();
   for (const auto& [name, size] : named_sizes_) {
-    const std::string line = to_line(inference_.model, size.places[0], name);
-    if (is_input_name(name) && !inference_.context.facts.assume({equal(size.dim, resolve(name))}, kAssumed))
+    const std::string line = to_line(model_, size.places[0], name);
+    if (is_input_name(name) && !knowledge_.facts().assume({equal(size.dim, resolve(name))}, kAssumed))
       fail("the assumption {} cannot hold: it is {}", quote(line), to_string(size.dim));
     assumptions_.push_back(line);
   }
@@ -309,13 +309,13 @@ void Interface::assume_postponed() {
 }
 
 std::optional<std::string> Interface::state_outputs() {
-  Facts& facts = inference_.context.facts;
+  Facts& facts = knowledge_.facts();
   // Later passes lean on what this one learns, and a guess at a rank is taken back.
   const bool records = facts.depth() == 0 && !std::exchange(has_recorded_results_, true);
   if (records) assume_postponed();
   rename_sizes();
   for (const auto& [id, stated] : output_shapes_) {
-    Tensor tensor = inference_.current(id);
+    Tensor tensor = knowledge_.current(id);
     const std::string found = to_string(tensor);
     const Shape dims = stated.dims;
     bool agrees = !tensor.ranked || tensor.shape.size() == dims.size();
@@ -324,7 +324,7 @@ std::optional<std::string> Interface::state_outputs() {
       is_proven = is_proven && (dims[i].is_unknown() || proves_equal(tensor.shape[i], dims[i]));
       agrees = facts.assume({equal(tensor.shape[i], dims[i])}, kAssumed);
     }
-    const std::string_view name = inference_.model[id].name;
+    const std::string_view name = model_[id].name;
     if (!agrees) {
       return text("output {} is {}, so it cannot be {}{}", quote(name), found, dims,
                   stated.is_stored ? " as the model's stored assumptions say" : "");
@@ -335,8 +335,8 @@ std::optional<std::string> Interface::state_outputs() {
     }
     if (tensor.ranked) continue;
     tensor.ranked = true;
-    tensor.shape = inference_.context.arena.copy<Dim>(dims);
-    inference_.define(id, tensor);
+    tensor.shape = knowledge_.arena().copy<Dim>(dims);
+    knowledge_.define(id, tensor);
   }
   return std::nullopt;
 }
@@ -344,7 +344,7 @@ std::optional<std::string> Interface::state_outputs() {
 std::vector<std::string> Interface::lasting_assumptions() const {
   std::vector<std::string> lines = assumptions_;
   for (const auto& [name, size] : named_sizes_) {
-    for (const Place& place : size.places) push_unique(lines, to_line(inference_.model, place, name));
+    for (const Place& place : size.places) push_unique(lines, to_line(model_, place, name));
   }
   return lines;
 }

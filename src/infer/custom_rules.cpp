@@ -1,6 +1,6 @@
 #include "infer/custom_rules.h"
 
-#include "infer/operators.h"
+#include "ops/operators.h"
 
 namespace slicewise {
 namespace {
@@ -84,7 +84,7 @@ void CustomRules::apply(Op& op) const {
   try {
     results = (*find(op.node))(describe_call(op));
   } catch (const InputError& error) {
-    fail("{}: {}", op.inference.model.describe(op.node), error.what());
+    fail("{}: {}", op.model().describe(op.node), error.what());
   }
   for (std::size_t i = 0; i < op.output_count(); ++i) {
     const TensorType result = i < results.size() ? results[i] : TensorType{"?"};
@@ -94,10 +94,13 @@ void CustomRules::apply(Op& op) const {
     if (i >= results.size()) op.unknown(Reason::UnknownOperator);
     if (!result.shape) continue;
     for (const Dim dim : *result.shape) {
-      if (context_of(dim) != nullptr && context_of(dim) != &op.inference.context)
-        fail("the rule for {} gave a dim of other symbols", op.inference.model.describe(op.node));
-      dim.is_unknown() ? void(op.unknown(Reason::ValueDependent))
-                       : op.require(at_least(dim, 0), "its rule gives the dim {}", dim);
+      if (context_of(dim) != nullptr && context_of(dim) != &op.knowledge().context())
+        fail("the rule for {} gave a dim of other symbols", op.model().describe(op.node));
+      if (dim.is_unknown()) {
+        op.unknown(Reason::ValueDependent);
+      } else {
+        op.require(at_least(dim, 0), "its rule gives the dim {}", dim);
+      }
     }
     op.set(i, *result.shape);
   }

@@ -1,7 +1,7 @@
 // The caller's own rules: functions, and lines such as "acme.Pool(x[n,c,h,w]) -> [n,c,h//2,w//2]".
 #pragma once
 
-#include "graph/graph.h"
+#include "ir/graph.h"
 #include "slicewise/options.h"
 
 namespace slicewise {

@@ -1,8 +1,8 @@
 #include "infer/inputs.h"
 
-#include "dim/parse.h"
-#include "dim/print.h"
-#include "infer/inference.h"
+#include "dim/text/parse.h"
+#include "dim/text/print.h"
+#include "infer/inputs.h"
 
 namespace slicewise {
 namespace {
@@ -55,9 +55,9 @@ void expand_wildcards(std::vector<std::pair<std::string_view, std::string_view>>
 }  // namespace
 
 void Interface::bind() {
-  Model& model = inference_.model;
+  Model& model = model_;
   const bool is_main = &root_ == model.main;
-  if (is_main && inference_.options.constant_initializers && model.ir_version >= 4) {
+  if (is_main && options_.constant_initializers && model.ir_version >= 4) {
     std::erase_if(root_.inputs, [&](const Port& port) {
       Value& value = model[port.value];
       if (value.initializer == nullptr) return false;
@@ -82,7 +82,7 @@ std::vector<std::string_view> Interface::as_typed(std::span<const std::string> t
   if (texts.empty()) return {};
   std::vector<std::string_view> kept(names_.begin(), names_.end());
   for (const auto* ports : {&root_.inputs, &root_.outputs})
-    std::ranges::copy(names_of(inference_.model, *ports), std::back_inserter(kept));
+    std::ranges::copy(names_of(model_, *ports), std::back_inserter(kept));
   std::erase_if(kept, [](std::string_view name) { return plain_signs(name) == name; });
   std::ranges::sort(kept, std::greater(), &std::string_view::size);
   std::vector<std::string_view> typed;
@@ -97,14 +97,14 @@ std::vector<std::string_view> Interface::as_typed(std::span<const std::string> t
       plain += *name;
       done = at + name->size();
     }
-    typed.push_back(inference_.context.arena.copy_text(plain + plain_signs(source.substr(done))));
+    typed.push_back(knowledge_.arena().copy_text(plain + plain_signs(source.substr(done))));
   }
   return typed;
 }
 
 void Interface::declare_names() {
   for (const Port& input : root_.inputs) {
-    for (const Extent& extent : stored_shape(inference_.model[input.value])) {
+    for (const Extent& extent : stored_shape(model_[input.value])) {
       if (extent.name.size() > kLongestName)
         fail("the input dim {} has a name of more than {} bytes", quote(extent.name), kLongestName);
       if (!is_nameless(extent.name)) names_.insert(extent.name);
@@ -121,12 +121,12 @@ void Interface::declare_names_in(std::string_view dim) {
 }
 
 bool Interface::is_input_name(std::string_view name) const {
-  return names_.contains(name) || settings_.contains(name) || inference_.context.find_symbol(name);
+  return names_.contains(name) || settings_.contains(name) || knowledge_.context().find_symbol(name);
 }
 
 void Interface::read_overrides() {
-  const Options& options = inference_.options;
-  const Model& model = inference_.model;
+  const Options& options = options_;
+  const Model& model = model_;
   const auto inputs = read_named_shapes(as_typed(options.input_shapes), names_of(model, root_.inputs), "input");
   const auto outputs = read_named_shapes(as_typed(options.output_shapes), names_of(model, root_.outputs), "output");
   // A stored name takes what stands in its place, so that other inputs with that name follow.
@@ -188,7 +188,7 @@ void Interface::read_overrides() {
 
 // Stored shapes hold for every input that fits the stored inputs, so fixing a named or nameless dim keeps them true.
 void Interface::find_stale_values() {
-  const Model& model = inference_.model;
+  const Model& model = model_;
   for (const auto& [id, dims] : input_shapes_) {
     if (model[id].declared == nullptr || !model[id].declared->type.shape) continue;
     const auto stored = stored_shape(model[id]);
@@ -214,7 +214,7 @@ void Interface::find_stale_values() {
 
 bool Interface::is_stale(ValueId id) const {
   // Values are not followed into subgraphs and functions.
-  return !stale_.empty() && (inference_.model[id].graph != &root_ || stale_.contains(id));
+  return !stale_.empty() && (model_[id].graph != &root_ || stale_.contains(id));
 }
 
 Dim Interface::resolve(std::string_view name) {
@@ -228,10 +228,10 @@ Dim Interface::resolve(std::string_view name) {
       fail("{} is set to {}, which is no size", quote(name), value);
     return value;
   }
-  if (names_.contains(name)) return inference_.context.symbol(name, kSizes);
-  if (const auto alias = inference_.context.find_symbol(name)) return *alias;
+  if (names_.contains(name)) return knowledge_.context().symbol(name, kSizes);
+  if (const auto alias = knowledge_.context().find_symbol(name)) return *alias;
   std::vector<std::string_view> known(names_.begin(), names_.end());
-  for (const Alias& alias : aliases_) known.push_back(inference_.context.info(*as_atom(alias.symbol)).name);
+  for (const Alias& alias : aliases_) known.push_back(knowledge_.context().info(*as_atom(alias.symbol)).name);
   std::ranges::sort(known);
   const std::string close = suggest(name, known);
   known.resize(std::min<std::size_t>(known.size(), 12));
@@ -242,20 +242,20 @@ Dim Interface::resolve(std::string_view name) {
 
 Dim Interface::alias_for(std::string_view declared_name, ValueId input, std::size_t axis) {
   const std::string_view key =
-      declared_name.empty() ? inference_.context.arena.copy_text(text("\n{} {}", input, axis)) : declared_name;
+      declared_name.empty() ? knowledge_.arena().copy_text(text("\n{} {}", input, axis)) : declared_name;
   auto [entry, is_new] = aliased_.try_emplace(key);
   if (is_new) {
-    const std::string stem = declared_name.empty() ? text("{}_{}", as_identifier(inference_.model[input].name), axis)
+    const std::string stem = declared_name.empty() ? text("{}_{}", as_identifier(model_[input].name), axis)
                                                    : as_identifier(declared_name);
     std::string name = stem;
     // The count of aliases is a suffix that few others can have taken.
-    for (std::size_t n = aliases_.size(); names_.contains(name) || inference_.context.find_symbol(name); ++n)
+    for (std::size_t n = aliases_.size(); names_.contains(name) || knowledge_.context().find_symbol(name); ++n)
       name = text("{}_{}", stem, n);
-    entry->second = inference_.context.symbol(name, kSizes);
+    entry->second = knowledge_.context().symbol(name, kSizes);
     aliases_.push_back({entry->second, declared_name, input, axis});
   }
   const Dim symbol = entry->second;
-  return resolve(inference_.context.info(*as_atom(symbol)).name);
+  return resolve(knowledge_.context().info(*as_atom(symbol)).name);
 }
 
 Dim Interface::named_dim(std::string_view name, ValueId input, std::size_t axis) {
@@ -267,12 +267,12 @@ Dim Interface::read_dim(std::string_view source, ValueId input, std::size_t axis
   if (is_nameless(source) || names_.contains(source)) return named_dim(source, input, axis);
   const Dim dim = parse_dim(source, [&](std::string_view name) { return named_dim(name, input, axis); });
   if (dim.is_constant() && !kSizes.contains(dim.offset())) fail("{} is no size: sizes go from 0 to {}", dim, kMaxSize);
-  if (!inference_.context.facts.assume({at_least(dim, 0)}, kAssumed)) fail("{} is no size: it is negative", dim);
+  if (!knowledge_.facts().assume({at_least(dim, 0)}, kAssumed)) fail("{} is no size: it is negative", dim);
   return dim;
 }
 
 void Interface::bind_input(ValueId id) {
-  const Value& value = inference_.model[id];
+  const Value& value = model_[id];
   const ValueType type = value.declared != nullptr ? value.declared->type : ValueType();
   Tensor tensor{.dtype = type.dtype, .container = type.container, .key = type.key};
   const auto stated = input_shapes_.find(id);
@@ -292,12 +292,12 @@ void Interface::bind_input(ValueId id) {
     }
   }
   tensor.ranked = stated != input_shapes_.end() || type.shape.has_value();
-  tensor.shape = inference_.context.arena.copy<Dim>(shape);
+  tensor.shape = knowledge_.arena().copy<Dim>(shape);
   tensor.cause = {id,
                   !tensor.ranked || tensor.dtype == DType::Undefined ? Reason::NoDeclaredShape : Reason::InputValue};
   if (value.initializer != nullptr) {
-    const Tensor stored = inference_.load(*value.initializer, id);
-    if (inference_.model.ir_version < 4) {
+    const Tensor stored = knowledge_.load(*value.initializer, id);
+    if (model_.ir_version < 4) {
       tensor = stored;
     } else {
       tensor.cause.reason = Reason::Overridable;
@@ -309,7 +309,7 @@ void Interface::bind_input(ValueId id) {
 
 void Interface::declare(ValueId input, const Tensor& tensor) {
   declared_[input] = tensor;
-  inference_.define(input, tensor);
+  knowledge_.define(input, tensor);
 }
 
 void Interface::give_rank(ValueId input, std::size_t rank) {
@@ -317,7 +317,7 @@ void Interface::give_rank(ValueId input, std::size_t rank) {
   for (std::size_t axis = 0; axis < rank; ++axis) shape.push_back(alias_for({}, input, axis));
   Tensor tensor = declared_[input];
   tensor.ranked = true;
-  tensor.shape = inference_.context.arena.copy<Dim>(shape);
+  tensor.shape = knowledge_.arena().copy<Dim>(shape);
   tensor.cause.reason = Reason::InputValue;
   declare(input, tensor);
 }
@@ -329,7 +329,7 @@ Tensor Interface::from_stored_type(const ValueType& type) {
     if (size >= 0 || is_nameless(name)) continue;
     bool is_known = true;
     const auto lookup = [&](std::string_view word) {
-      is_known &= names_.contains(word) || inference_.context.find_symbol(word);
+      is_known &= names_.contains(word) || knowledge_.context().find_symbol(word);
       return is_known ? named_dim(word, kAbsent, 0) : 1;
     };
     try {
@@ -343,7 +343,7 @@ Tensor Interface::from_stored_type(const ValueType& type) {
           .container = type.container,
           .key = type.key,
           .ranked = type.shape.has_value(),
-          .shape = inference_.context.arena.copy<Dim>(shape)};
+          .shape = knowledge_.arena().copy<Dim>(shape)};
 }
 
 }  // namespace slicewise

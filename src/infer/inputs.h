@@ -3,17 +3,15 @@
 
 #include <map>
 
-#include "dim/context.h"
+#include "dim/algebra/context.h"
 #include "infer/shape_text.h"
-#include "infer/tensor.h"
+#include "ops/knowledge.h"
+#include "slicewise/options.h"
 
 namespace slicewise {
 
-class Inference;
-
-/// The origins of facts that no node taught: an assumption, and a stated output shape.
+/// The origin of a fact that no node gave.
 inline constexpr std::uint32_t kAssumed = UINT32_MAX;
-inline constexpr std::uint32_t kStated = UINT32_MAX - 1;
 /// The metadata entry in which a written model keeps its assumptions, one to a line.
 inline constexpr std::string_view kAssumptionsKey = "slicewise.assumptions";
 
@@ -25,7 +23,7 @@ struct Alias {
   std::size_t axis = 0;
 };
 
-/// One dim or element of a tensor of the main graph. Unlike a made-up symbol's number, it means the same after a
+/// One dim or element of a tensor of the main graph. Unlike an unbacked symbol's number, it means the same after a
 /// rewrite.
 struct Place {
   ValueId value = kAbsent;
@@ -35,7 +33,8 @@ struct Place {
 
 class Interface {
  public:
-  Interface(Inference& inference, Graph& root) : inference_(inference), root_(root) {}
+  Interface(Model& model, Graph& root, const Options& options, Knowledge& knowledge)
+      : model_(model), root_(root), options_(options), knowledge_(knowledge) {}
 
   /// Defines every input, and learns the assumptions. Throws InputError for a bad override.
   void bind();
@@ -98,8 +97,10 @@ class Interface {
   std::vector<Place> places_of(Dim dim) const;
   std::string explain_conflict(const Assumption& assumption, Dim plain);
 
-  Inference& inference_;
+  Model& model_;
   Graph& root_;
+  const Options& options_;
+  Knowledge& knowledge_;
   std::map<ValueId, Tensor> declared_;
   std::map<ValueId, std::vector<std::string_view>> input_shapes_;
   std::map<ValueId, StatedShape> output_shapes_;

@@ -1,8 +1,8 @@
 // One-line rules: OP(INPUT[PATTERN], ...) -> [DTYPE][DIMS], ... [where CONDITION, ...]
-#include "dim/context.h"
-#include "dim/format.h"
-#include "dim/parse.h"
-#include "dim/print.h"
+#include "dim/algebra/context.h"
+#include "dim/text/format.h"
+#include "dim/text/parse.h"
+#include "dim/text/print.h"
 #include "infer/custom_rules.h"
 
 namespace slicewise {

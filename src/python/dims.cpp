@@ -4,8 +4,8 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "dim/context.h"
-#include "dim/parse.h"
+#include "dim/algebra/context.h"
+#include "dim/text/parse.h"
 #include "python/bindings.h"
 #include "slice/key_text.h"
 #include "slice/resolve.h"

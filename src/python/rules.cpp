@@ -6,7 +6,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "dim/context.h"
+#include "dim/algebra/context.h"
 #include "support/text.h"
 
 namespace slicewise::python {

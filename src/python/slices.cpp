@@ -5,7 +5,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "dim/context.h"
+#include "dim/algebra/context.h"
 #include "python/bindings.h"
 #include "python/keys.h"
 #include "slice/dialects/dialect.h"

@@ -1,6 +1,6 @@
 // Why a tensor has its shape: for each dim, the nodes that computed it.
-#include "infer/causes.h"
-#include "infer/values.h"
+#include "analysis/causes.h"
+#include "ops/values.h"
 #include "report/report.h"
 
 namespace slicewise::report {
@@ -15,7 +15,7 @@ struct Place {
 
 class Tracer {
  public:
-  explicit Tracer(const Inference& inference) : inference_(inference), model_(inference.model) {}
+  explicit Tracer(const Inferred& inferred) : inferred_(inferred), model_(inferred.model) {}
 
   // Earliest first.
   Rows trace(Place place) {
@@ -36,7 +36,7 @@ class Tracer {
   std::vector<Place> sources_of(const Node& node) const {
     std::vector<ValueId> ids;
     const auto add_outputs = [&](const Graph& graph) {
-      for (const Port& port : inference_.reached(graph) ? graph.outputs : std::vector<Port>())
+      for (const Port& port : inferred_.reached(graph) ? graph.outputs : std::vector<Port>())
         ids.push_back(port.value);
     };
     if (node.callee != nullptr) add_outputs(*node.callee);
@@ -44,7 +44,7 @@ class Tracer {
     for_each_subgraph(node, add_outputs);
     std::vector<Place> places;
     for (const ValueId id : ids) {
-      const Tensor& tensor = inference_[id];
+      const Tensor& tensor = inferred_[id];
       for (const Dim dim : concatenate({tensor.shape, tensor.has_integers() ? tensor.values : Shape()}))
         places.push_back({id, simplify(dim)});
     }
@@ -53,7 +53,7 @@ class Tracer {
 
   void add_input(Dim symbol) {
     for (const Port& input : model_.main->inputs) {
-      const Shape shape = inference_.interface.declared(input.value).shape;
+      const Shape shape = inferred_.interface.declared(input.value).shape;
       const auto axis = std::ranges::find(shape, symbol);
       if (axis == shape.end()) continue;
       return push_unique(inputs_, Rows::value_type(to_string(symbol), text("axis {} of input {}", axis - shape.begin(),
@@ -74,7 +74,7 @@ class Tracer {
     }
     const Value& value = model_[place.value];
     if (value.producer == nullptr) {
-      if (as_atom(place.dim) != nullptr && !traits_of(place.dim).made_up) return add_input(place.dim);
+      if (as_atom(place.dim) != nullptr && !traits_of(place.dim).unbacked) return add_input(place.dim);
       return void(steps_.emplace_back(to_string(place.dim),
                                       text("{} {}", value.is_input ? "input" : "initializer", quote(value.name))));
     }
@@ -87,7 +87,7 @@ class Tracer {
     steps_.emplace_back(to_string(place.dim), model_.describe(*value.producer));
   }
 
-  const Inference& inference_;
+  const Inferred& inferred_;
   const Model& model_;
   HashSet<Dim> seen_;
   Rows inputs_;
@@ -96,29 +96,29 @@ class Tracer {
 
 }  // namespace
 
-std::vector<Derivation> derive(const Inference& inference, ValueId id) {
-  const Tensor& tensor = inference[id];
+std::vector<Derivation> derive(const Inferred& inferred, ValueId id) {
+  const Tensor& tensor = inferred[id];
   std::vector<Derivation> dims;
   for (const Dim dim : tensor.shape) {
     const Cause cause =
-        inference.cause_of({.dtype = DType::Int64, .ranked = true, .cause = tensor.cause, .shape = {&dim, 1}});
-    dims.push_back({dim, dim.is_unknown() ? Rows() : Tracer(inference).trace({id, dim}), cause});
+        inferred.cause_of({.dtype = DType::Int64, .ranked = true, .cause = tensor.cause, .shape = {&dim, 1}});
+    dims.push_back({dim, dim.is_unknown() ? Rows() : Tracer(inferred).trace({id, dim}), cause});
   }
   return dims;
 }
 
-std::string explain(const Inference& inference, ValueId id) {
-  const Tensor& tensor = inference[id];
+std::string explain(const Inferred& inferred, ValueId id) {
+  const Tensor& tensor = inferred[id];
   const auto why = [&](Cause cause) {
-    return Rows{{"unknown because", describe(inference, cause)}, {"what to do", advise(inference, cause)}};
+    return Rows{{"unknown because", describe(inferred, cause)}, {"what to do", advise(inferred, cause)}};
   };
-  std::string out = text("{}: {}\n", printable(inference.model[id].name), to_string(tensor));
+  std::string out = text("{}: {}\n", printable(inferred.model[id].name), to_string(tensor));
   if (!tensor.ranked || tensor.dtype == DType::Undefined) {
-    if (const Cause cause = inference.cause_of(tensor))
+    if (const Cause cause = inferred.cause_of(tensor))
       out += section(tensor.ranked ? "Element type" : "Rank", why(cause));
   }
   std::size_t axis = 0;
-  for (auto& [dim, steps, cause] : derive(inference, id)) {
+  for (auto& [dim, steps, cause] : derive(inferred, id)) {
     if (cause) std::ranges::copy(why(cause), std::back_inserter(steps));
     out += section(text("Axis {}: {}", axis++, dim), steps, steps.size());
   }

@@ -1,7 +1,7 @@
 #include "report/hints.h"
 
-#include "dim/parse.h"
-#include "dim/print.h"
+#include "dim/text/parse.h"
+#include "dim/text/print.h"
 
 namespace slicewise::report {
 namespace {
@@ -23,20 +23,20 @@ bool excuses_empty(const Requirement& requirement) {
 }
 
 // Whether an output has a dim with fewer parts once no input dim is 0.
-bool has_case_for_empty(const Inference& inference) {
+bool has_case_for_empty(const Inferred& inferred) {
   HashSet<Dim> piecewise;
-  for (const Port& output : inference.model.main->outputs) {
-    for (const Dim dim : inference[output.value].shape) {
-      if (!dim.is_unknown() && traits_of(dim).piecewise && !traits_of(dim).made_up) piecewise.insert(dim);
+  for (const Port& output : inferred.model.main->outputs) {
+    for (const Dim dim : inferred[output.value].shape) {
+      if (!dim.is_unknown() && traits_of(dim).piecewise && !traits_of(dim).unbacked) piecewise.insert(dim);
     }
   }
   if (piecewise.empty()) return false;
   Symbols non_empty;
   Context& context = non_empty.context();
-  for (const SymbolInfo& symbol : inference.context.symbols()) {
-    if (!symbol.atom->traits.made_up) context.symbol(symbol.name, {1, kMaxSize});
+  for (const SymbolInfo& symbol : inferred.context.symbols()) {
+    if (!symbol.atom->traits.unbacked) context.symbol(symbol.name, {1, kMaxSize});
   }
-  context.credit = kHintCredit;
+  context.steps_left = kHintCredit;
   return std::ranges::any_of(piecewise, [&](Dim dim) {
     const Dim shorter = shorten(copy_into(context, dim));
     return !shorter.is_unknown() && traits_of(shorter).size < traits_of(dim).size;
@@ -44,12 +44,12 @@ bool has_case_for_empty(const Inference& inference) {
 }
 
 // The value of a dim's name if it is read as a formula over other input dims.
-std::optional<Dim> as_formula(const Inference& inference, std::string_view name) {
-  const auto is_input_dim = [&](std::string_view word) { return inference.context.find_symbol(word).has_value(); };
+std::optional<Dim> as_formula(const Inferred& inferred, std::string_view name) {
+  const auto is_input_dim = [&](std::string_view word) { return inferred.context.find_symbol(word).has_value(); };
   try {
     const auto words = names_in(name);
     if (words.empty() || !std::ranges::all_of(words, is_input_dim)) return std::nullopt;
-    return parse_dim(name, [&](std::string_view word) { return inference.context.find_symbol(word).value_or(0); });
+    return parse_dim(name, [&](std::string_view word) { return inferred.context.find_symbol(word).value_or(0); });
   } catch (const InputError&) {
     return std::nullopt;
   }
@@ -57,17 +57,17 @@ std::optional<Dim> as_formula(const Inference& inference, std::string_view name)
 
 }  // namespace
 
-std::vector<std::string> hints_for(const Inference& inference, std::span<const Requirement> requirements) {
+std::vector<std::string> hints_for(const Inferred& inferred, std::span<const Requirement> requirements) {
   std::vector<std::string> hints;
-  for (const Alias& alias : inference.interface.aliases()) {
+  for (const Alias& alias : inferred.interface.aliases()) {
     if (hints.size() == kMostTies || alias.declared_name.empty()) continue;
-    const auto formula = as_formula(inference, alias.declared_name);
+    const auto formula = as_formula(inferred, alias.declared_name);
     if (!formula || decide(equal(alias.symbol, *formula))) continue;
     hints.push_back(text("{} is only a name; if it is meant as a formula, pass --assume '{} == {}'",
                          quote(alias.declared_name), to_string(alias.symbol), to_string(*formula)));
   }
-  const bool is_chosen = inference.options.non_empty || !inference.options.may_be_empty.empty();
-  if (!is_chosen && (std::ranges::any_of(requirements, excuses_empty) || has_case_for_empty(inference)))
+  const bool is_chosen = inferred.options.non_empty || !inferred.options.may_be_empty.empty();
+  if (!is_chosen && (std::ranges::any_of(requirements, excuses_empty) || has_case_for_empty(inferred)))
     hints.emplace_back("--non-empty gives a shorter result; --may-be-empty DIM exempts a dim that can be 0");
   return hints;
 }

@@ -5,7 +5,7 @@
 
 namespace slicewise::report {
 
-/// Sentences that each name an option. They take no further inference.
-std::vector<std::string> hints_for(const Inference& inference, std::span<const Requirement> requirements);
+/// Sentences that each name an option. They take no further inferred.
+std::vector<std::string> hints_for(const Inferred& inferred, std::span<const Requirement> requirements);
 
 }  // namespace slicewise::report

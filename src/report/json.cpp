@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "infer/causes.h"
+#include "analysis/causes.h"
 #include "report/hints.h"
 #include "slicewise/check.h"
 
@@ -58,18 +58,18 @@ Json start_report(const std::vector<Requirement>& requirements) {
 
 class TensorEncoder {
  public:
-  explicit TensorEncoder(const Inference& inference) : inference_(inference) {}
+  explicit TensorEncoder(const Inferred& inferred) : inferred_(inferred) {}
 
   Json operator()(ValueId id) {
-    const Tensor& tensor = tensor_of(inference_, id);
-    Json object{{"name", inference_.model[id].name},
+    const Tensor& tensor = tensor_of(inferred_, id);
+    Json object{{"name", inferred_.model[id].name},
                 {"dtype", name_of(tensor.dtype)},
                 {"shape", tensor.ranked ? dims(tensor.shape) : Json()}};
     if (tensor.container != Container::Tensor) object["type"] = to_string(tensor);
     if (tensor.has_integers()) object["values"] = dims(tensor.values);
-    if (inference_.model[id].is_input && inference_.model[id].initializer != nullptr) object["optional"] = true;
-    if (const Cause cause = inference_.cause_of(tensor))
-      object["unknown"] = {{"code", code_of(cause.reason)}, {"description", describe(inference_, cause)}};
+    if (inferred_.model[id].is_input && inferred_.model[id].initializer != nullptr) object["optional"] = true;
+    if (const Cause cause = inferred_.cause_of(tensor))
+      object["unknown"] = {{"code", code_of(cause.reason)}, {"description", describe(inferred_, cause)}};
     return object;
   }
 
@@ -84,7 +84,7 @@ class TensorEncoder {
     });
   }
 
-  const Inference& inference_;
+  const Inferred& inferred_;
   HashMap<Dim, std::string> texts_;
 };
 
@@ -114,32 +114,32 @@ std::string error_json(std::string_view message) {
   return dump({{"version", version()}, {"error", message}, {"requirements", Json::array()}}) + "\n";
 }
 
-std::string to_json(const Inference& inference, const std::optional<rewrite::Outcome>& outcome) {
-  const Graph& graph = *inference.model.main;
-  const Tally counts = tally(inference);
-  TensorEncoder encode_tensor(inference);
+std::string to_json(const Inferred& inferred, const std::optional<rewrite::Outcome>& outcome) {
+  const Graph& graph = *inferred.model.main;
+  const Tally counts = tally(inferred);
+  TensorEncoder encode_tensor(inferred);
   const auto encode_port = [&](const Port& port) { return encode_tensor(port.value); };
-  const std::vector<Requirement> requirements = requirements_of(inference);
+  const std::vector<Requirement> requirements = requirements_of(inferred);
   Json report = start_report(requirements);
   report.update(Json{
       {"inputs", list_of(graph.inputs, encode_port)},
       {"outputs", list_of(graph.outputs, encode_port)},
-      {"assumptions", inference.interface.assumptions()},
-      {"undecided", list_of(inference.undecided,
-                            [&](std::uint32_t id) { return inference.model.describe(inference.model.node(id)); })},
-      {"declared_ranks", list_of(inference.declared_ranks(), [&](ValueId id) { return inference.model[id].name; })},
-      {"hints", hints_for(inference, requirements)},
-      {"exact_ranges", encode(exact_ranges_of(inference))},
-      {"aliases", list_of(aliases_of(inference),
+      {"assumptions", inferred.interface.assumptions()},
+      {"undecided", list_of(inferred.findings.undecided,
+                            [&](std::uint32_t id) { return inferred.model.describe(inferred.model.node(id)); })},
+      {"declared_ranks", list_of(inferred.declared_ranks(), [&](ValueId id) { return inferred.model[id].name; })},
+      {"hints", hints_for(inferred, requirements)},
+      {"exact_ranges", encode(exact_ranges_of(inferred))},
+      {"aliases", list_of(aliases_of(inferred),
                           [](const auto& alias) { return Json{{"name", alias.first}, {"meaning", alias.second}}; })},
       {"counts",
        {{"nodes", counts.nodes},
         {"tensors", counts.tensors},
         {"exact", counts.exact},
-        {"trusted", inference.trusted.size()}}},
+        {"trusted", inferred.findings.trusted.size()}}},
       {"causes", list_of(counts.causes,
                          [&](const auto& entry) {
-                           Json cause = encode(unknown_of(inference, entry.first));
+                           Json cause = encode(unknown_of(inferred, entry.first));
                            cause["tensors"] = entry.second;
                            return cause;
                          })},
@@ -155,21 +155,21 @@ std::string to_json(const Inference& inference, const std::optional<rewrite::Out
   report["tensors"] = Json::array();
   std::string out = dump(report);
   out.resize(out.size() - std::string_view("]}").size());
-  for_each_reached_graph(inference, graph, [&](const Graph& each) {
-    for_each_value(inference.model, each,
+  for_each_reached_graph(inferred, graph, [&](const Graph& each) {
+    for_each_value(inferred.model, each,
                    [&](ValueId id) { (out += out.back() == '[' ? "" : ",") += dump(encode_tensor(id)); });
   });
   return out += "]}";
 }
 
-std::string explain_json(const Inference& inference, ValueId id) {
-  Json report = start_report(requirements_of(inference));
-  report["tensor"] = TensorEncoder(inference)(id);
-  report["dims"] = list_of(derive(inference, id), [&](const Derivation& each) {
+std::string explain_json(const Inferred& inferred, ValueId id) {
+  Json report = start_report(requirements_of(inferred));
+  report["tensor"] = TensorEncoder(inferred)(id);
+  report["dims"] = list_of(derive(inferred, id), [&](const Derivation& each) {
     Json dim{{"dim", encode(each.dim)}, {"steps", list_of(each.steps, [](const auto& step) {
                                            return Json{{"dim", step.first}, {"from", step.second}};
                                          })}};
-    if (each.cause) dim["unknown"] = encode(unknown_of(inference, each.cause));
+    if (each.cause) dim["unknown"] = encode(unknown_of(inferred, each.cause));
     return dim;
   });
   return dump(report);

@@ -15,15 +15,15 @@ struct Tally {
   std::vector<std::pair<Cause, std::size_t>> causes;  ///< In graph order.
 };
 
-Tally tally(const Inference& inference);
+Tally tally(const Inferred& inferred);
 /// An input as declared; any other value as inferred.
-const Tensor& tensor_of(const Inference& inference, ValueId id);
-TensorFacts facts_of(const Inference& inference, ValueId id);
-Unknown unknown_of(const Inference& inference, Cause cause);
-std::vector<Requirement> requirements_of(const Inference& inference);
-std::vector<Requirement> exact_ranges_of(const Inference& inference);
+const Tensor& tensor_of(const Inferred& inferred, ValueId id);
+TensorFacts facts_of(const Inferred& inferred, ValueId id);
+Unknown unknown_of(const Inferred& inferred, Cause cause);
+std::vector<Requirement> requirements_of(const Inferred& inferred);
+std::vector<Requirement> exact_ranges_of(const Inferred& inferred);
 /// The aliases that some input has, each with what it stands for.
-std::vector<std::pair<std::string, std::string>> aliases_of(const Inference& inference);
+std::vector<std::pair<std::string, std::string>> aliases_of(const Inferred& inferred);
 
 using Rows = std::vector<std::pair<std::string, std::string>>;
 /// A heading and two aligned columns; nothing if there are no rows.
@@ -36,10 +36,10 @@ struct Derivation {
   Rows steps;
   Cause cause;
 };
-std::vector<Derivation> derive(const Inference& inference, ValueId id);
-std::string explain(const Inference& inference, ValueId id);
+std::vector<Derivation> derive(const Inferred& inferred, ValueId id);
+std::string explain(const Inferred& inferred, ValueId id);
 
-std::string summary(const Inference& inference);
+std::string summary(const Inferred& inferred);
 std::string summary(const rewrite::Outcome& outcome);
 std::string show(Inference& inference, std::string_view pattern);
 

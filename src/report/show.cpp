@@ -1,8 +1,9 @@
 // The graph as text, with slices in NumPy's notation.
 #include <fnmatch.h>
 
-#include "infer/operators.h"
-#include "infer/rules/slicing.h"
+#include "infer/inference.h"
+#include "ops/operators.h"
+#include "ops/families/slicing.h"
 #include "report/report.h"
 
 namespace slicewise::report {
@@ -10,27 +11,25 @@ namespace {
 
 constexpr std::size_t kMostShownValues = 8;
 
-std::string show_values(const Inference& inference, const Tensor& tensor) {
-  if (!tensor.has_values || tensor.values.size() > kMostShownValues) return {};
-  bool is_known = true;
-  const std::string values = join(tensor.values, ", ", [&](Dim value) {
-    if (tensor.has_integers()) return to_string(value);
-    const auto number = inference.reals.unpack(value, tensor.dtype).constant();
-    is_known &= number.has_value();
-    return tensor.dtype == DType::Double ? text("{}", number.value_or(0))
-                                         : text("{}", static_cast<float>(number.value_or(0)));
-  });
-  if (!is_known) return {};
-  return tensor.shape.empty() ? values : text("[{}]", values);
+std::string show_values(const Tensor& tensor) {
+  if (!tensor.has_values || tensor.value_count() > kMostShownValues) return {};
+  std::vector<std::string> values;
+  for (const Dim value : tensor.values) values.push_back(to_string(value));
+  for (const Real* real : tensor.reals) {
+    const auto number = real != nullptr ? real->constant() : std::nullopt;
+    if (!number) return {};
+    values.push_back(tensor.dtype == DType::Double ? text("{}", *number) : text("{}", static_cast<float>(*number)));
+  }
+  return tensor.shape.empty() ? join(values) : text("[{}]", join(values));
 }
 
 // A small constant stands in place of its name.
-std::string show_operand(const Inference& inference, ValueId id) {
-  const Value& value = inference.model[id];
+std::string show_operand(const Inferred& inferred, ValueId id) {
+  const Value& value = inferred.model[id];
   if (id == kAbsent) return "None";
   const bool is_constant = value.producer != nullptr ? value.producer->is("Constant") : !value.is_input;
   const std::string values =
-      is_constant && inference[id].shape.size() <= 1 ? show_values(inference, inference[id]) : "";
+      is_constant && inferred[id].shape.size() <= 1 ? show_values(inferred[id]) : "";
   return values.empty() ? printable(value.name) : values;
 }
 
@@ -65,16 +64,17 @@ std::string show_bounds(const rules::AxisBounds& bounds) {
 }
 
 std::optional<std::string> show_slice(Inference& inference, const Node& node, const Graph& graph) {
-  if (!node.is("Slice") || !inference[node.output(0)].ranked || graph.opset() > newest_opset({})) return std::nullopt;
-  const Facts::Scope scope(inference.context.facts);
+  const Inferred& inferred = inference.result();
+  if (!node.is("Slice") || !inferred[node.output(0)].ranked || graph.opset() > newest_opset({})) return std::nullopt;
+  const Facts::Scope scope(inference.knowledge().facts());
   try {
-    Op op(inference, node, graph);
+    Op op = inference.view(node, graph);
     std::vector<std::string> parts;
     for (const rules::AxisBounds& bounds : rules::slice_bounds(op)) {
       parts.resize(std::max(parts.size(), bounds.axis + 1), ":");
       parts[bounds.axis] = show_bounds(bounds);
     }
-    return text("{}[{}]", show_operand(inference, node.inputs[0]), parts.empty() ? "..." : join(parts));
+    return text("{}[{}]", show_operand(inferred, node.inputs[0]), parts.empty() ? "..." : join(parts));
   } catch (const Undetermined&) {
     return std::nullopt;
   }
@@ -89,40 +89,42 @@ bool matches(const Model& model, const Node& node, const std::string& pattern) {
          std::ranges::any_of(node.outputs, [&](ValueId id) { return fits(model[id].name); });
 }
 
-std::string declare(const Inference& inference, ValueId id) {
-  return id == kAbsent ? "_" : text("{}: {}", printable(inference.model[id].name), to_string(tensor_of(inference, id)));
+std::string declare(const Inferred& inferred, ValueId id) {
+  return id == kAbsent ? "_" : text("{}: {}", printable(inferred.model[id].name), to_string(tensor_of(inferred, id)));
 }
 
 std::string show_node(Inference& inference, const Node& node, const Graph& graph) {
+  const Inferred& inferred = inference.result();
   std::vector<std::string> arguments;
-  for (const ValueId id : node.inputs) arguments.push_back(show_operand(inference, id));
+  for (const ValueId id : node.inputs) arguments.push_back(show_operand(inferred, id));
   for (const Attribute& attribute : node.attributes) {
     if (attribute.graph == nullptr) arguments.push_back(show_attribute(attribute));
   }
   const std::string call =
       show_slice(inference, node, graph).value_or(text("{}({})", node.operator_name(), join(arguments)));
-  const Tensor& first = inference[node.output(0)];
+  const Tensor& first = inferred[node.output(0)];
   const bool says_more =
-      first.has_integers() && !inference.cause_of({.dtype = first.dtype, .ranked = true, .shape = first.values});
-  const std::string values = says_more ? show_values(inference, first) : "";
-  const std::string outputs = join(node.outputs, ", ", [&](ValueId id) { return declare(inference, id); });
+      first.has_integers() && !inferred.cause_of({.dtype = first.dtype, .ranked = true, .shape = first.values});
+  const std::string values = says_more ? show_values(first) : "";
+  const std::string outputs = join(node.outputs, ", ", [&](ValueId id) { return declare(inferred, id); });
   return text("{} = {}{}{}", outputs, call, values.empty() ? "" : "  # ", values);
 }
 
 void show_graph(Inference& inference, const Graph& graph, const std::string& pattern, const std::string& indent,
                 std::string& out) {
-  const Model& model = inference.model;
+  const Inferred& inferred = inference.result();
+  const Model& model = inferred.model;
   for (const Port& input : graph.inputs) {
     if (model[input.value].name.find(pattern) != std::string_view::npos)
-      out += text("{}input {}\n", indent, declare(inference, input.value));
+      out += text("{}input {}\n", indent, declare(inferred, input.value));
   }
   for (const Node* node : graph.nodes) {
     const bool is_inlined = node->is("Constant") && pattern.empty() &&
-                            show_operand(inference, node->output(0)) != printable(model[node->output(0)].name);
+                            show_operand(inferred, node->output(0)) != printable(model[node->output(0)].name);
     if (!is_inlined && matches(model, *node, pattern)) out += indent + show_node(inference, *node, graph) + "\n";
     for (const Attribute& attribute : node->attributes) {
       if (attribute.graph == nullptr) continue;
-      const bool reached = inference.reached(*attribute.graph);
+      const bool reached = inferred.reached(*attribute.graph);
       if (pattern.empty())
         out += text("{}  {}:{}\n", indent, printable(attribute.name), reached ? "" : " never runs, or is unknown");
       if (reached) show_graph(inference, *attribute.graph, pattern, indent + "    ", out);
@@ -137,7 +139,7 @@ void show_graph(Inference& inference, const Graph& graph, const std::string& pat
 
 std::string show(Inference& inference, std::string_view pattern) {
   std::string out;
-  show_graph(inference, *inference.model.main, std::string(pattern), "", out);
+  show_graph(inference, *inference.result().model.main, std::string(pattern), "", out);
   return out;
 }
 

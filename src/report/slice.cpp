@@ -76,7 +76,7 @@ std::string describe(const SliceQuery& query, const SliceAnswer& answer) {
 }  // namespace
 
 std::vector<SliceAnswer> answer(const SliceQuery& query, Symbols& symbols) {
-  symbols.context().credit = kBaseCredit / 4;
+  symbols.context().steps_left = kStepsPerModel / 4;
   std::vector<Dim> shape;
   const std::string typed = plain_signs(query.shape);
   for (const std::string_view dim : split_dims(typed)) {

@@ -1,6 +1,6 @@
 // The few lines that `infer` prints.
-#include "dim/print.h"
-#include "infer/causes.h"
+#include "dim/text/print.h"
+#include "analysis/causes.h"
 #include "report/hints.h"
 #include "report/report.h"
 
@@ -18,25 +18,25 @@ std::string cut(std::string line) {
   return printable(line) + "...";
 }
 
-Rows port_rows(const Inference& inference, std::span<const Port> ports) {
+Rows port_rows(const Inferred& inferred, std::span<const Port> ports) {
   constexpr std::size_t kMostShown = 8;
   Rows rows;
   for (const Port& port : ports) {
-    const Value& value = inference.model[port.value];
+    const Value& value = inferred.model[port.value];
     if (value.is_input && value.initializer != nullptr) continue;
     rows.emplace_back();
-    if (rows.size() <= kMostShown) rows.back() = {printable(value.name), to_string(tensor_of(inference, port.value))};
+    if (rows.size() <= kMostShown) rows.back() = {printable(value.name), to_string(tensor_of(inferred, port.value))};
   }
   return rows;
 }
 
 // Dims that are only assumed not to be empty share lines.
-Rows assumption_rows(const Inference& inference) {
+Rows assumption_rows(const Inferred& inferred) {
   constexpr std::string_view kNonEmpty = " >= 1";
   constexpr std::size_t kWidestList = 100;
   std::vector<std::string> lists;
   Rows others;
-  for (const std::string& assumption : inference.interface.assumptions()) {
+  for (const std::string& assumption : inferred.interface.assumptions()) {
     const std::string name = assumption.substr(0, assumption.find(' '));
     if (!is_identifier(name) || std::string_view(assumption).substr(name.size()) != kNonEmpty) {
       others.emplace_back(printable(assumption), "");
@@ -52,16 +52,16 @@ Rows assumption_rows(const Inference& inference) {
   return rows;
 }
 
-Rows undecided_rows(const Inference& inference) {
+Rows undecided_rows(const Inferred& inferred) {
   Rows rows;
-  for (const std::uint32_t id : inference.undecided)
-    rows.emplace_back(inference.model.describe(inference.model.node(id)), "");
+  for (const std::uint32_t id : inferred.findings.undecided)
+    rows.emplace_back(inferred.model.describe(inferred.model.node(id)), "");
   return rows;
 }
 
-Rows declared_rank_rows(const Inference& inference) {
+Rows declared_rank_rows(const Inferred& inferred) {
   Rows rows;
-  for (const ValueId id : inference.declared_ranks()) rows.emplace_back(printable(inference.model[id].name), "");
+  for (const ValueId id : inferred.declared_ranks()) rows.emplace_back(printable(inferred.model[id].name), "");
   return rows;
 }
 
@@ -85,27 +85,27 @@ Rows rows_of(std::span<const Requirement> requirements) {
   return rows;
 }
 
-std::string summary(const Inference& inference) {
-  const Graph& graph = *inference.model.main;
-  Tally counts = tally(inference);
+std::string summary(const Inferred& inferred) {
+  const Graph& graph = *inferred.model.main;
+  Tally counts = tally(inferred);
   std::ranges::stable_sort(counts.causes, std::greater(), &std::pair<Cause, std::size_t>::second);
-  const std::vector<Requirement> requirements = requirements_of(inference);
+  const std::vector<Requirement> requirements = requirements_of(inferred);
   Rows causes;
   for (const auto& [cause, count] : counts.causes) {
-    causes.emplace_back(counted(count, "tensor"), causes.size() < kMostCauses ? describe(inference, cause) : "");
+    causes.emplace_back(counted(count, "tensor"), causes.size() < kMostCauses ? describe(inferred, cause) : "");
   }
   std::string out =
-      section("Inputs", port_rows(inference, graph.inputs)) + section("Outputs", port_rows(inference, graph.outputs)) +
-      section("Aliases", aliases_of(inference)) + section("Assumes", assumption_rows(inference)) +
+      section("Inputs", port_rows(inferred, graph.inputs)) + section("Outputs", port_rows(inferred, graph.outputs)) +
+      section("Aliases", aliases_of(inferred)) + section("Assumes", assumption_rows(inferred)) +
       section("Requires", rows_of(requirements), kMostRequirements) +
-      section("Exact while", rows_of(exact_ranges_of(inference)), 4) + section("Not exact", causes, kMostCauses);
-  out += section("Undecided: the proof budget ran out, so these nodes may require more", undecided_rows(inference));
-  out += section("Rank not proven: these outputs keep the author's, with open dims", declared_rank_rows(inference));
-  if (!inference.trusted.empty()) {
+      section("Exact while", rows_of(exact_ranges_of(inferred)), 4) + section("Not exact", causes, kMostCauses);
+  out += section("Undecided: the proof budget ran out, so these nodes may require more", undecided_rows(inferred));
+  out += section("Rank not proven: these outputs keep the author's, with open dims", declared_rank_rows(inferred));
+  if (!inferred.findings.trusted.empty()) {
     out +=
-        text("Stored shapes were trusted for {} of unknown operators.\n", counted(inference.trusted.size(), "output"));
+        text("Stored shapes were trusted for {} of unknown operators.\n", counted(inferred.findings.trusted.size(), "output"));
   }
-  for (const std::string& hint : hints_for(inference, requirements)) out += text("Hint: {}\n", hint);
+  for (const std::string& hint : hints_for(inferred, requirements)) out += text("Hint: {}\n", hint);
   return out + text("{} of {} exact\n", counts.exact, counted(counts.tensors, "tensor"));
 }
 

@@ -1,7 +1,7 @@
 // The rewrites. Each looks, drafts, and changes the graph only in its last call.
 #pragma once
 
-#include "rewrite/rewriter.h"
+#include "rewrite/engine/rewriter.h"
 #include "slice/pieces.h"
 
 namespace slicewise::rewrite {

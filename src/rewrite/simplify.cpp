@@ -1,26 +1,25 @@
 #include "rewrite/simplify.h"
 
-#include "rewrite/names.h"
+#include "rewrite/engine/names.h"
 #include "rewrite/rewrites.h"
 
 namespace slicewise::rewrite {
 namespace {
 
 constexpr int kMaxPasses = 100;
-constexpr std::string_view kViews = "Flatten Reshape Squeeze Unsqueeze Transpose Expand Gather";
 
 // In the order in which they are tried.
 constexpr auto kRewrites = std::to_array<Rewrite>({
     {"duplicate-constant", "Constant", merge_duplicate_constant, true},
-    {"common-subexpression", "", merge_common_subexpression, true, true},
+    {"common-subexpression", kEveryOperator, merge_common_subexpression, true, true},
     {"known-branch", "If", inline_known_branch, true},
     {"copied-dims", "Reshape", copy_dims_in_target, true, true},
     {"no-op",
      "Add And Cast CastLike Concat Div Dropout Expand Flatten Identity Mul Or Pad Reshape Slice Split Squeeze Sub Tile "
      "Transpose Where",
      drop_no_op},
-    {"constant-folding", "", fold_constant},
-    {"size-arithmetic", "", rebuild_sizes},
+    {"constant-folding", kEveryOperator, fold_constant},
+    {"size-arithmetic", kEveryOperator, rebuild_sizes},
     {"lower-steps", "Slice", lower_steps},
     {"lower-axes", "Slice", lower_axes},
     {"lower-bounds", "Slice", lower_bounds},
@@ -33,14 +32,14 @@ constexpr auto kRewrites = std::to_array<Rewrite>({
     {"adjacent-slices", "Concat", join_adjacent_slices},
     {"transpose-chain", "Transpose", merge_transposes},
     {"reshaped-transpose", "Reshape", transpose_without_reshapes},
-    {"reshape-chain", kViews, merge_reshapes},
+    {"reshape-chain", {"Transpose Expand Gather", kKeepsOrder}, merge_reshapes},
     {"reshape-target", "Reshape", simplify_reshape_target},
-    {"across-elementwise", "Flatten Reshape Squeeze Transpose Unsqueeze", cancel_across_elementwise},
+    {"across-elementwise", {"Transpose", kKeepsOrder}, cancel_across_elementwise},
     {"whole-scatter", "ScatterND", drop_whole_scatter},
     {"zero-state", "GRU LSTM RNN", drop_zero_state},
     {"expand-target", "Expand", simplify_expand_target, false, true},
     {"cast-chain", "Cast CastLike", merge_casts},
-    {"needless-broadcast", "Add And Div Equal Greater GreaterOrEqual Less LessOrEqual Max Min Mul Or Sub Where Xor",
+    {"needless-broadcast", kBroadcasts,
      drop_needless_broadcast},
 });
 
@@ -88,7 +87,9 @@ Counts count_nodes(const Model& model) {
     });
   }
   Counts sorted;
-  for (const auto& [op_type, count] : counts) count > 0 ? void(sorted.emplace(op_type, count)) : void();
+  for (const auto& [op_type, count] : counts) {
+    if (count > 0) sorted.emplace(op_type, count);
+  }
   return sorted;
 }
 
@@ -96,22 +97,21 @@ Counts count_nodes(const Model& model) {
 bool survey(Model& model, const Options& options, Settings& settings) {
   expand_calls(model);
   Inference inference(model, *model.main, options);
-  HashSet<ValueId> operands;
-  for (const auto& [id, description] : inference.hazards) {
-    for (const ValueId operand : model.node(id).inputs | std::views::drop(1)) operands.insert(operand);
-  }
+  const Inferred& inferred = inference.result();
   HashSet<const Graph*> only_branches;
-  for_each_reached_graph(inference, *model.main, [&](const Graph& graph) {
+  for_each_reached_graph(inferred, *model.main, [&](const Graph& graph) {
     for (const Node* node : graph.nodes) {
       SmallVector<const Graph*, 2> reached;
-      for_each_subgraph(*node,
-                        [&](const Graph& inner) { inference.reached(inner) ? reached.push_back(&inner) : void(); });
+      for_each_subgraph(*node, [&](const Graph& inner) {
+        if (inferred.reached(inner)) reached.push_back(&inner);
+      });
       if (reached.size() == 1 && node->is("If") && inference.may_run_subgraphs()) only_branches.insert(reached[0]);
     }
   });
-  const auto update = [](auto& known, auto found) { return std::exchange(known, found) != found; };
-  return std::ranges::max({update(settings.hazard_operands, operands), update(settings.only_branches, only_branches),
-                           update(settings.veils, find_veils(inference))});
+  const bool branches_differ = only_branches != settings.only_branches;
+  settings.only_branches = std::move(only_branches);
+  const bool quirks_differ = settings.quirks.survey(inference);
+  return branches_differ || quirks_differ;
 }
 
 // Returns how many nodes other than constants went.
@@ -162,7 +162,7 @@ void rewrite_until_stable(Model& model, Roots roots, const Options& options, Set
     clean_up(model, roots);
     // What held values back may have gone, and a branch may have come to stand alone.
     const bool may_differ =
-        !settings.veils.empty() || !settings.hazard_operands.empty() || outcome.before.contains("If");
+        settings.quirks.holds_nodes_back() || outcome.before.contains("If");
     if (!changed && may_differ && is_main) changed = survey(model, options, settings);
   }
 }
@@ -181,7 +181,8 @@ Outcome simplify(Model& model, const Options& options, const SimplifyOptions& ch
     fail("{} holds a list of graphs, whose uses of other tensors cannot be followed", model.describe(model.node(id)));
   }
   Outcome outcome{.before = count_nodes(model)};
-  Settings settings{.lowering = read_lowering(choices.lower), .release = release, .outcome = outcome};
+  target::Quirks quirks;
+  Settings settings{.lowering = read_lowering(choices.lower), .release = release, .outcome = outcome, .quirks = quirks};
   const auto skipped = read_names(choices.skip, rewrite_names(), "rewrite");
   for (const Rewrite& rewrite : kRewrites) {
     if (!contains(skipped, rewrite.name)) settings.rewrites.push_back(&rewrite);

@@ -4,7 +4,7 @@
 #include <functional>
 #include <map>
 
-#include "graph/graph.h"
+#include "ir/graph.h"
 #include "slicewise/options.h"
 #include "slicewise/simplify_options.h"
 

@@ -1,7 +1,7 @@
 #include "slice/bounds.h"
 
-#include "dim/context.h"
-#include "dim/samples.h"
+#include "dim/algebra/context.h"
+#include "dim/prove/samples.h"
 
 namespace slicewise {
 namespace {

@@ -1,9 +1,9 @@
 // NumPy keys and dialects' arguments, as text.
 #include "slice/key_text.h"
 
-#include "dim/context.h"
-#include "dim/parse.h"
-#include "dim/print.h"
+#include "dim/algebra/context.h"
+#include "dim/text/parse.h"
+#include "dim/text/print.h"
 #include "slice/resolve.h"
 
 namespace slicewise {

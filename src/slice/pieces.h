@@ -1,7 +1,7 @@
 // An axis cut into consecutive pieces.
 #pragma once
 
-#include "dim/terms.h"
+#include "dim/algebra/terms.h"
 #include "slicewise/window.h"
 
 namespace slicewise {

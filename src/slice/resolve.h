@@ -1,7 +1,7 @@
 // Matching a slice's items with a tensor's axes.
 #pragma once
 
-#include "dim/format.h"
+#include "dim/text/format.h"
 #include "slicewise/slice.h"
 
 namespace slicewise {

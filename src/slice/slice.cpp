@@ -1,5 +1,5 @@
 // A slice before it meets a shape, and the meeting.
-#include "dim/context.h"
+#include "dim/algebra/context.h"
 #include "slice/resolve.h"
 
 namespace slicewise {
@@ -151,9 +151,9 @@ std::size_t Slice::shape(std::span<const std::int64_t> sizes, std::span<std::int
 
 std::vector<Dim> Slice::output_from(std::span<const Dim> input_shape, Symbols& symbols) const {
   Dims sizes(input_shape);
-  for (Dim& size : sizes) size = size.is_unknown() ? symbols.context().made_up_symbol("unknown", kSizes) : size;
+  for (Dim& size : sizes) size = size.is_unknown() ? symbols.context().unbacked_symbol("unknown", kSizes) : size;
   std::vector<Dim> shape = on(sizes).shape();
-  for (Dim& dim : shape) dim = traits_of(dim).made_up ? Dim::unknown() : dim;
+  for (Dim& dim : shape) dim = traits_of(dim).unbacked ? Dim::unknown() : dim;
   return shape;
 }
 
@@ -164,7 +164,7 @@ InputFacts Slice::input_from(std::span<const Dim> output_shape, Symbols& symbols
   // Made-up symbols, since equations are solved for those first.
   Dims sizes;
   while (sizes.size() < output_shape.size() - added + count_kind(items_, SliceItem::Kind::Index)) {
-    sizes.push_back(context.made_up_symbol(text("axis_{}", sizes.size()), kSizes));
+    sizes.push_back(context.unbacked_symbol(text("axis_{}", sizes.size()), kSizes));
   }
   const Facts::Scope scope(context.facts);
   const Selection selection = on(sizes);
@@ -176,7 +176,7 @@ InputFacts Slice::input_from(std::span<const Dim> output_shape, Symbols& symbols
   InputFacts input;
   for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
     const Dim size = simplify(sizes[axis]);
-    const bool is_settled = !traits_of(size).made_up;
+    const bool is_settled = !traits_of(size).unbacked;
     const Interval bounds = range(size);
     Dim least = is_settled ? size : bounds.low;
     std::optional<Dim> most =

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "dim/terms.h"
+#include "dim/algebra/terms.h"
 
 namespace slicewise {
 namespace {

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <ostream>
 
-#include "dim/context.h"
+#include "dim/algebra/context.h"
 
 namespace slicewise {
 

@@ -46,9 +46,9 @@ class Judge {
     const Dim dim = shorten(expression.dim(variables_));
     RC_LOG() << expression.text() << " became " << to_string(dim) << "\n";
     if (!dim.is_unknown()) confirm(encode(dim) == encode(expression));
-    for (const Lesson& lesson : variables_.context().facts.lessons().subspan(confirmed_)) {
+    for (const Fact& fact : variables_.context().facts.learned().subspan(confirmed_)) {
       z3::expr any = z3().bool_val(false);
-      for (const Condition& condition : lesson.clause) any = any || encode(condition);
+      for (const Condition& condition : fact.clause) any = any || encode(condition);
       confirm(any);
       ++confirmed_;
     }

@@ -1,5 +1,5 @@
 // Sizes that pass through floats against the processor's own arithmetic.
-#include "infer/reals.h"
+#include "ops/reals.h"
 
 #include <cmath>
 

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "dim/context.h"
+#include "dim/algebra/context.h"
 #include "slice/dialects/lowering.h"
 #include "slice/pieces.h"
 

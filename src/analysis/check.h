@@ -1,0 +1,11 @@
+// What `slicewise check` looks for.
+#pragma once
+
+#include "ir/graph.h"
+#include "slicewise/check.h"
+
+namespace slicewise::report {
+
+CheckReport check(Model& model, const Options& options, const Profile& profile);
+
+}  // namespace slicewise::report

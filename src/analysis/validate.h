@@ -1,0 +1,11 @@
+// Nodes against their operators' signatures.
+#pragma once
+
+#include "infer/inferred.h"
+
+namespace slicewise::report {
+
+/// What makes the model invalid at every size. Without an inferred, only the types that the file gives are followed.
+std::vector<std::string> validate(const Model& model, const Inferred* inferred);
+
+}  // namespace slicewise::report

@@ -1,0 +1,34 @@
+// A tensor whose elements are written in the model.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "ir/dtype.h"
+
+namespace slicewise {
+
+struct Literal {
+  DType dtype = DType::Undefined;
+  bool is_sparse = false;
+  std::span<const std::int64_t> dims;
+  /// The elements, little-endian, where they are at hand without reading or decoding much.
+  std::optional<std::string_view> bytes;
+  /// The file that holds the elements, if the model does not.
+  std::string_view location;
+  /// How the source spelled it. Empty for a new one.
+  std::string_view record;
+  /// Of an initializer: `record` with its tag and length, and the name that it holds.
+  std::string_view field;
+  std::string_view name;
+
+  /// Saturates instead of overflowing.
+  std::int64_t count() const;
+  /// Needs bytes and an integer type. A uint64 past int64 comes out negative.
+  std::int64_t integer_at(std::size_t index) const;
+  /// Needs bytes and a float type.
+  double float_at(std::size_t index) const;
+};
+
+}  // namespace slicewise

@@ -1,0 +1,85 @@
+// Data movement that elementwise operators make needless.
+#include "rewrite/rewrites.h"
+
+namespace slicewise::rewrite {
+namespace {
+
+constexpr int kDeepestMove = 4;
+
+Shape without_leading_ones(Shape shape) {
+  return {std::ranges::find_if(shape, [](Dim dim) { return dim != 1; }), shape.end()};
+}
+
+// What broadcasts to this value: what an Expand repeats, a ConstantOfShape's fill, or a tensor without its new axes.
+std::optional<ValueId> before_broadcast(Rewriter& rw, const Node& node) {
+  if (node.is("Expand")) return rw.input(node, 0);
+  if (node.is("ConstantOfShape")) {
+    const Attribute* fill = node.attribute("value");
+    if (fill == nullptr || fill->literal == nullptr || !fill->literal->bytes) return std::nullopt;
+    return rw.constant({.dtype = fill->literal->dtype, .bytes = fill->literal->bytes});
+  }
+  if (!node.is("Reshape") && !node.is("Unsqueeze")) return std::nullopt;
+  const Tensor from = rw.tensor(rw.input(node, 0));
+  const Shape to = shape_of(rw, node.output(0));
+  const bool only_adds_axes = from.ranked && from.shape.size() < to.size() &&
+                              same_shape(without_leading_ones(from.shape), without_leading_ones(to));
+  return only_adds_axes ? std::optional(rw.input(node, 0)) : std::nullopt;
+}
+
+// Drafts what `move` would make of this value, with the move done before the elementwise nodes that compute it.
+ValueId emit_moved(Rewriter& rw, const Node& move, ValueId id, int depth) {
+  const Shape shape = shape_of(rw, id);
+  const Shape to = shape_of(rw, move.output(0));
+  if (!same_shape(shape, shape_of(rw, move.input(0)))) {
+    if (!without_leading_ones(shape).empty() || shape.size() > to.size()) throw Undetermined();
+    return id;
+  }
+  const Node* inner = rw.producer(id);
+  if (inner != nullptr && has_trait(*inner, kElementwise) && rw.uses.count(id) == 1 && depth < kDeepestMove) {
+    SmallVector<ValueId> operands;
+    for (const ValueId operand : inner->inputs)
+      operands.push_back(emit_moved(rw, move, rw.uses.resolve(operand), depth + 1));
+    return rw.emit(inner->op_type, operands, inner->attributes);
+  }
+  if (!is_integer(rw.knowledge[id].dtype) && !is_float(rw.knowledge[id].dtype)) throw Undetermined();
+  if (move.is("Transpose")) return emit_transpose(rw, id, permutation_of(rw, move));
+  const auto view = emit_constant_view(rw, inner != nullptr && keeps_order(rw, *inner) ? rw.input(*inner, 0) : id, to);
+  if (!view) throw Undetermined();
+  return *view;
+}
+
+}  // namespace
+
+// An operator that broadcasts needs no Expand, and no new axis, for the dims that its other operands have.
+bool drop_needless_broadcast(Rewriter& rw, const Node& node) {
+  if (rw.opset() < 8 || !rw.knowledge[node.output(0)].ranked) return false;
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    const Node* inner = rw.producer(node.inputs[i]);
+    const auto smaller = inner != nullptr ? before_broadcast(rw, *inner) : std::nullopt;
+    if (!smaller) continue;
+    SmallVector<ValueId> inputs(node.inputs);
+    inputs[i] = *smaller;
+    const Shape result = shape_of(rw, node.output(0));
+    const auto is_kept = [&](std::size_t from_end) {
+      return std::any_of(inputs.begin(), inputs.end(), [&](ValueId id) {
+        const Shape shape = shape_of(rw, id);
+        return from_end <= shape.size() && proves_equal(shape.last(from_end)[0], result.last(from_end)[0]);
+      });
+    };
+    if (!std::ranges::all_of(std::views::iota(std::size_t{1}, result.size() + 1), is_kept)) continue;
+    // The node goes with its last reader.
+    if (rw.replace(node, rw.emit(node.op_type, inputs), Gain::NoLoss)) return true;
+  }
+  return false;
+}
+
+// Transpose(Relu(Transpose(x))) -> Relu(x), and likewise for the nodes that keep the order of the elements.
+bool cancel_across_elementwise(Rewriter& rw, const Node& node) {
+  const Node* inner = rw.producer(node.input(0));
+  if (inner == nullptr || !has_trait(*inner, kElementwise) || rw.opset() < 8 || !rw.knowledge[node.input(0)].ranked ||
+      !rw.knowledge[node.output(0)].ranked)
+    return false;
+  return rw.replace(node, emit_moved(rw, node, node.input(0), 0), Gain::Some);
+}
+
+}  // namespace slicewise::rewrite

@@ -1,0 +1,14 @@
+// Patterns that onnxruntime fuses by their spelling. A shorter spelling would run slower, so they stay as they are.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace slicewise::target {
+
+/// What the transformer optimiser looks for behind this node: a Softmax's mask, or an Add's position embeddings.
+SmallVector<const Node*> nodes_spelled_for_fusion(const Model& model, const Node& node);
+
+/// Whether the node computes on dequantised operands. With its QuantizeLinear it runs as one integer kernel.
+bool starts_quantized_unit(const Model& model, const Node& node);
+
+}  // namespace slicewise::target

@@ -12,7 +12,7 @@ import numpy as np
 import slicewise as sw
 from timing import Run, race, show
 
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "python"))
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "python" / "support"))
 from random_slices import COMMON_DTYPES, random_array, random_key, random_shape, view_of
 
 

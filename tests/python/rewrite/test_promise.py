@@ -8,8 +8,8 @@ import onnxruntime
 import oracle
 import pytest
 import slicewise as sw
+from changed_results import find_difference, passes_checker
 from oracle import parse
-from test_simplify_random import find_difference, passes_checker
 
 LOOP = 'y = Loop (trips, "") <body = b (int64 i, bool c) => (bool go, {declared} row) {{ go = Identity (c)  {body} }}>'
 NEEDS_FOUR = "p = MatMul (x, w)  s = ReduceSum (p)  row = Mul (x, s)"

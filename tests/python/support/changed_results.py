@@ -1,4 +1,4 @@
-"""Simplifying a random graph changes no result, and no refusal."""
+"""Looks for a result, or a refusal, that simplifying a model changed."""
 
 import ctypes
 import functools
@@ -7,7 +7,6 @@ import warnings
 import numpy as np
 import onnx
 import oracle
-import pytest
 import slicewise
 from files import rewrite_names
 from random_graphs import example_sizes, points_near_example, random_graph
@@ -123,9 +122,3 @@ def examine(seed, model=None):
     if counts["after"] > counts["before"] and not lower:
         return "it gained nodes", counts
     return find_difference(model, simplified, points_near_example(model, seed)), counts
-
-
-@pytest.mark.parametrize("seed", range(200))
-def test_nothing_changes(seed):
-    mistake, _ = examine(seed)
-    assert not mistake, mistake

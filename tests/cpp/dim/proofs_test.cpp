@@ -1,8 +1,8 @@
 // Whatever is proven, shortened or learned must also follow for Z3.
 #include <z3++.h>
 
-#include "expression.h"
 #include "slicewise/error.h"
+#include "support/expression.h"
 #include "support/override.h"
 #include "support/progress.h"
 #include "support/text.h"

@@ -1,4 +1,7 @@
-"""copy and assign give NumPy's bytes. Run this file as a script for a longer search."""
+"""copy and assign give NumPy's bytes.
+
+For a longer search: PYTHONPATH=tests/python/support python tests/python/copy/test_copy.py
+"""
 
 import concurrent.futures
 import os

@@ -1,6 +1,6 @@
 // The algebra and its text against plain arithmetic.
-#include "expression.h"
 #include "slicewise/error.h"
+#include "support/expression.h"
 
 namespace slicewise {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "expression.h"
+#include "support/expression.h"
 
 namespace slicewise {
 namespace {

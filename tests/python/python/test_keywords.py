@@ -7,7 +7,7 @@ import onnx
 import pytest
 import slicewise as sw
 
-ATTENTION = Path(__file__).parents[2] / "examples/attention.onnx"
+ATTENTION = Path(__file__).parents[3] / "examples/attention.onnx"
 CUSTOM = onnx.parser.parse_model(
     '<ir_version: 10, opset_import: ["": 18, "acme": 1]> g (float[n] x) => (float[] y) { y = acme.Twice (x) }'
 )

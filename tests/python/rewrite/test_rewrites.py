@@ -8,8 +8,8 @@ import onnx
 import oracle
 import pytest
 import slicewise as sw
+from changed_results import find_difference
 from files import run, write
-from test_simplify_random import find_difference
 
 X = "(float[n, m, 6] x)"
 N = 's = Shape (x)  n = Gather (s, "[0]")  '

@@ -4,18 +4,18 @@ import argparse
 import collections
 import sys
 
+import changed_results
 import onnx
 import oracle
-import test_random_graphs
-import test_simplify_random
+import wrong_dims
 from files import rewrite_names
 from random_graphs import random_graph
 
 
 def examine(seed):
     model = random_graph(seed)
-    shapes = test_random_graphs.examine(seed, model)
-    mistake, counts = test_simplify_random.examine(seed, model)
+    shapes = wrong_dims.examine(seed, model)
+    mistake, counts = changed_results.examine(seed, model)
     return shapes.mistake or mistake, shapes.counts | counts, shapes.operators
 
 

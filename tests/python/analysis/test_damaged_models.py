@@ -1,6 +1,7 @@
 """Damages valid models one node at a time. onnxruntime and onnx.checker say what `check` must answer.
 
-For a longer run: python tests/python/test_damaged_models.py --count 5000 --seed 1
+For a longer run:
+PYTHONPATH=tests/python/support python tests/python/analysis/test_damaged_models.py --count 5000 --seed 1
 """
 
 import argparse
@@ -9,9 +10,9 @@ import random
 
 import numpy as np
 import onnx
+import operator_rows
 import oracle
 import slicewise as sw
-import test_operators
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
 TYPES = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.DOUBLE, TensorProto.INT64, TensorProto.INT32)
@@ -97,7 +98,7 @@ def working_sizes(model):
 
 
 def valid_models():
-    rows = oracle.table("".join(test_operators.FAMILIES) + test_operators.MACHINE_LEARNING)
+    rows = oracle.table("".join(operator_rows.FAMILIES) + operator_rows.MACHINE_LEARNING)
     models = [row.values[0] for row in rows]
     found = oracle.isolated(working_sizes, models, seconds=30)
     return [(model, sizes) for model, sizes in zip(models, found, strict=True) if isinstance(sizes, dict)]

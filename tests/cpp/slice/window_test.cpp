@@ -1,7 +1,7 @@
 // The canonical slice against a walk over the axis.
 #include "slicewise/window.h"
 
-#include "expression.h"
+#include "support/expression.h"
 
 namespace slicewise {
 namespace {

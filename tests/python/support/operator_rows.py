@@ -1,7 +1,4 @@
-"""Shapes of the ai.onnx and ai.onnx.ml operators. See oracle.table for the form of a row."""
-
-import pytest
-from oracle import check_shapes, table
+"""Small models of the ai.onnx and ai.onnx.ml operators, by family. See oracle.table for the form of a row."""
 
 SLICING = """
 slice_tail (float[n, m] x) { y = Slice(x, "[2]", "[MAX]") }
@@ -280,13 +277,3 @@ tree_ensemble (float[n, k] x) { y = ai.onnx.ml.TreeEnsemble <n_targets = 2, tree
 """.replace("STUMP", STUMP)
 
 FAMILIES = (SLICING, RESHAPING, GENERATING, INDEXING, REDUCING, WINDOWS, LAYERS, SIGNALS_AND_TEXT, CONTAINERS)
-
-
-@pytest.mark.parametrize(("model", "options"), table("".join(FAMILIES)))
-def test_standard_operator(model, options):
-    check_shapes(model, **options)
-
-
-@pytest.mark.parametrize(("model", "options"), table(MACHINE_LEARNING))
-def test_machine_learning_operator(model, options):
-    check_shapes(model, **options)

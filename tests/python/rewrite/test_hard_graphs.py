@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
+import changed_results
 import onnx
 import pytest
-import test_random_graphs
-import test_simplify_random
+import wrong_dims
 
 
 @pytest.mark.parametrize("path", sorted(Path(__file__).with_name("hard_graphs").glob("*.onnx")), ids=lambda p: p.stem)
 def test_no_dim_is_wrong_and_nothing_changes(path):
     seed = int(path.stem)
-    assert not test_random_graphs.examine(seed, onnx.load(path)).mistake
-    assert not test_simplify_random.examine(seed, onnx.load(path))[0]
+    assert not wrong_dims.examine(seed, onnx.load(path)).mistake
+    assert not changed_results.examine(seed, onnx.load(path))[0]

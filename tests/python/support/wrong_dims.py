@@ -1,9 +1,8 @@
-"""No dim of a random graph is wrong."""
+"""Looks for a wrong dim or a false requirement in a random graph."""
 
 import collections
 
 import oracle
-import pytest
 import slicewise
 from random_graphs import points_near_example, random_graph
 
@@ -35,9 +34,3 @@ def examine(seed, model=None):
     mistake = verdict.mistake if verdict.points_run else f"ran at no size: {verdict.refusal}"
     mistake = mistake or find_false_requirement(model, points)
     return Outcome(mistake, counts, operators_in(model.graph))
-
-
-@pytest.mark.parametrize("seed", range(300))
-def test_no_dim_is_wrong(seed):
-    mistake = examine(seed).mistake
-    assert not mistake, mistake

@@ -21,6 +21,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Byte = std::uint8_t;
 using Count = std::int64_t;
 
+// How many elements ahead a far stride is prefetched: enough to hide a read from memory.
+constexpr Count kPrefetchDistance = 16;
+
 template <class Row>
 HWY_INLINE void for_each_row(const Tile& tile, const std::byte* from, std::byte* to, Count rows, const Row& row) {
   const Loop step = tile.rows;
@@ -44,14 +47,14 @@ void moves(const Tile& tile, const std::byte* from, std::byte* to, Count rows, C
   const Loop step = tile.columns;
   const Count second = tile.width - Count{Size};
   // The processor's own prefetcher loses the trail of elements this far apart.
-  const Count ahead = tile.streams && std::abs(step.from) > 2 * kLine ? 16 * step.from : 0;
+  const Count ahead = tile.streams && std::abs(step.from) > 2 * kLine ? kPrefetchDistance * step.from : 0;
   const auto move = [&](const Byte* source, Byte* target) HWY_ATTR {
     move_bytes<Size>(source, target);
     if constexpr (Overlapped) move_bytes<Size>(source + second, target + second);
   };
   for_each_row(tile, from, to, rows, [&](const Byte* source, Byte* target) HWY_ATTR {
     Count i = 0;
-    for (; ahead != 0 && i + 16 < columns; ++i) {
+    for (; ahead != 0 && i + kPrefetchDistance < columns; ++i) {
       hwy::Prefetch(source + i * step.from + ahead);
       move(source + i * step.from, target + i * step.to);
     }
@@ -125,19 +128,31 @@ HWY_INLINE void copy_lines(const Byte* from, Byte* to, Count size) {
   const hn::CappedTag<Byte, kLine> d;
   const Count head = static_cast<Count>(-reinterpret_cast<std::uintptr_t>(to) % kLine);
   Count at = head;
-  if (!Streams || head > 0)
-    Streams ? void(std::memcpy(to, from, static_cast<std::size_t>(head))) : move_bytes<kLine>(from, to);
+  if constexpr (Streams) {
+    if (head > 0) std::memcpy(to, from, static_cast<std::size_t>(head));
+  } else {
+    move_bytes<kLine>(from, to);
+  }
   for (; at + kLine <= size; at += kLine) {
     for (Count i = at; i < at + kLine; i += static_cast<Count>(hn::Lanes(d))) {
-      Streams ? hn::Stream(hn::LoadU(d, from + i), d, to + i) : hn::Store(hn::LoadU(d, from + i), d, to + i);
+      const auto bytes = hn::LoadU(d, from + i);
+      if constexpr (Streams) {
+        hn::Stream(bytes, d, to + i);
+      } else {
+        hn::Store(bytes, d, to + i);
+      }
     }
   }
-  if (at < size)
-    Streams ? void(std::memcpy(to + at, from + at, static_cast<std::size_t>(size - at)))
-            : move_bytes<kLine>(from + size - kLine, to + size - kLine);
+  if (at >= size) return;
+  if constexpr (Streams) {
+    std::memcpy(to + at, from + at, static_cast<std::size_t>(size - at));
+  } else {
+    move_bytes<kLine>(from + size - kLine, to + size - kLine);
+  }
 }
 
 void long_rows(const Tile& tile, const std::byte* from, std::byte* to, Count rows, Count size) {
+  // The partial lines at a row's ends cannot be streamed, and in a shorter row they are much of it.
   constexpr Count kShortestStreamed = 512;
   if (tile.streams && size >= kShortestStreamed) {
     for_each_row(tile, from, to, rows,
@@ -207,7 +222,8 @@ void shuffle_windows(const Tile& tile, const std::byte* from, std::byte* to, Cou
 
 void shuffle(const Tile& tile, const std::byte* from, std::byte* to, Count rows, Count columns) {
   const bool wide = std::abs(tile.columns.from) * (tile.pattern.repeats - 1) + tile.pattern.from_span > 64;
-  (wide ? shuffle_windows<true> : shuffle_windows<false>)(tile, from, to, rows, columns);
+  const Kernel kernel = wide ? shuffle_windows<true> : shuffle_windows<false>;
+  kernel(tile, from, to, rows, columns);
 }
 
 #elif HWY_TARGET == HWY_SCALAR
@@ -223,6 +239,9 @@ constexpr Kernel shuffle = nullptr;
 constexpr Count kSourceWindow = 64;
 constexpr Count kTargetWindow = 16;
 constexpr bool kSkipsBytes = false;
+
+// A lookup gives 0 for an index with its top bit set.
+constexpr Byte kPickNothing = 0x80;
 
 // By value, so that no store can be thought to change them.
 template <std::size_t Loads>
@@ -248,7 +267,7 @@ void shuffle_windows(const Tile& tile, const std::byte* from, std::byte* to, Cou
   std::array<std::array<Byte, 16>, Loads> picks{};
   for (std::size_t load = 0; load < Loads; ++load) {
     for (std::size_t i = 0; i < 16; ++i)
-      picks[load][i] = pattern.sources[i] / 16 == load ? pattern.sources[i] % 16 : 0x80;
+      picks[load][i] = pattern.sources[i] / 16 == load ? pattern.sources[i] % 16 : kPickNothing;
   }
   // Whole loads and stores pass the repeats that they are for, so the ends of a row go byte by byte.
   const Count spare = Count{16 * Loads} - std::abs(step.from) * (repeats - 1) - pattern.from_span;

@@ -22,8 +22,8 @@ Layout::Layout(std::size_t element_size, std::span<const std::int64_t> shape,
 }
 
 void Layout::refuse_axis(std::int64_t size) {
-  size < 0 ? fail("a shape has the dim {}, which is no size", size)
-           : fail("an array may have at most {} axes", kMaxRank);
+  if (size < 0) fail("a shape has the dim {}, which is no size", size);
+  fail("an array may have at most {} axes", kMaxRank);
 }
 
 [[gnu::flatten]] Layout Layout::sliced(std::span<const SliceItem> key) const {

@@ -20,6 +20,10 @@ constexpr std::int64_t kFewestShuffled = 1024;
 constexpr std::int64_t kFewestPerShuffle = 4;
 // Without masks, each load of a shuffle costs as much as a move, and the ends of a row this many.
 constexpr std::int64_t kMovesPerRowEnd = 48;
+// An inner loop shorter than this is mostly overhead, so a longer one takes its place.
+constexpr std::int64_t kShortLoop = 8;
+// Fewer bytes stay in the first-level cache in any order.
+constexpr std::int64_t kFewestTiled = 4096;
 
 }  // namespace
 
@@ -52,7 +56,8 @@ void CopyPlan::add_loops(const Layout& from, const Layout& to) {
     if (loop.count == 1) continue;
     if (loop.to == 0) fail("the target repeats its elements along axis {}, so it cannot be written", axis);
     if (loop.to < 0) turn_around(loop);
-    std::size_t at = rank_++;
+    std::size_t at = rank_;
+    ++rank_;
     for (; at > 0 && loops_[at - 1].to < loop.to; --at) loops_[at] = loops_[at - 1];
     loops_[at] = loop;
   }
@@ -63,23 +68,31 @@ void CopyPlan::merge_loops() {
   std::size_t kept = 0;
   for (std::size_t i = 0; i < rank_; ++i) {
     Loop loop = loops_[i];
-    if (kept > 0 && loops_[kept - 1].from == loop.from * loop.count && loops_[kept - 1].to == loop.to * loop.count)
-      loop.count *= loops_[--kept].count;
-    loops_[kept++] = loop;
+    if (kept > 0 && loops_[kept - 1].from == loop.from * loop.count && loops_[kept - 1].to == loop.to * loop.count) {
+      --kept;
+      loop.count *= loops_[kept].count;
+    }
+    loops_[kept] = loop;
+    ++kept;
   }
   rank_ = kept;
   if (rank_ > 0 && loops_[rank_ - 1].from == tile_.width && loops_[rank_ - 1].to == tile_.width)
-    tile_.width *= loops_[--rank_].count;
+    tile_.width *= take_inner_loop().count;
 }
 
-Loop CopyPlan::take_inner_loop() { return rank_ > 0 ? loops_[--rank_] : Loop{1, 0, 0}; }
+Loop CopyPlan::take_inner_loop() {
+  if (rank_ == 0) return {1, 0, 0};
+  --rank_;
+  return loops_[rank_];
+}
 
 // The inner loops that fit a vector are the pattern, and the next one repeats it.
 bool CopyPlan::choose_shuffle() {
   const std::int64_t width = tile_.width;
   if (rank_ == 0 || width * kFewestPerShuffle > kLine || bytes_ < kFewestShuffled * width) return false;
   const detail::Kernels& kernels = detail::kernels();
-  detail::Pattern& pattern = tile_.pattern = {.from_span = width, .to_span = width};
+  detail::Pattern& pattern = tile_.pattern;
+  pattern = {.from_span = width, .to_span = width};
   const auto repeats_of = [&](const Loop& loop) {
     if (pattern.to_span > loop.to || (!kernels.skips_bytes && pattern.to_span != loop.to)) return std::int64_t{1};
     const std::int64_t by_source =
@@ -114,7 +127,8 @@ bool CopyPlan::choose_shuffle() {
   };
   // The last repeat may not be worth a further load.
   const std::int64_t most = repeats_of(loop);
-  pattern.repeats = most > 1 && (most - 1) * (loads_for(most) + 1) > most * (loads_for(most - 1) + 1) ? most - 1 : most;
+  const bool drops_last = most > 1 && (most - 1) * (loads_for(most) + 1) > most * (loads_for(most - 1) + 1);
+  pattern.repeats = drops_last ? most - 1 : most;
   const std::int64_t window_start = repeat(loop, pattern.repeats);
   const std::int64_t elements = std::popcount(pattern.written) / width;
   const std::int64_t loads = loads_for(pattern.repeats);
@@ -146,8 +160,6 @@ void CopyPlan::choose_moves() {
   tile_.columns = take_inner_loop();
 
   // In a transposed source, the rows are the loop that reads neighbours, so that each line is used while it is cached.
-  constexpr std::int64_t kShortLoop = 8;
-  constexpr std::int64_t kFewestTiled = 4096;
   const auto outer = std::span(loops_).first(rank_);
   const auto nearest = std::ranges::min_element(outer, {}, [](const Loop& loop) { return std::abs(loop.from); });
   const bool is_transposed = bytes_ >= kFewestTiled && nearest != outer.end() && nearest->from != 0 &&

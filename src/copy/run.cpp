@@ -12,13 +12,21 @@ using detail::kLine;
 
 // The bytes from which threads pay.
 constexpr std::int64_t kSharedBytes = 512 << 10;
+// Several, so that a thread that starts late does not hold up the rest.
 constexpr std::int64_t kTasksPerThread = 4;
 
 // The lowest byte that a layout touches, and the one past its highest.
 std::pair<const std::byte*, const std::byte*> extent_of(const void* data, const Layout& layout) {
   const std::byte* low = static_cast<const std::byte*>(data) + layout.offset();
   const std::byte* high = low + layout.element_size();
-  for (const auto [size, stride] : layout.axes()) (stride < 0 ? low : high) += (size - 1) * stride;
+  for (const auto [size, stride] : layout.axes()) {
+    const std::int64_t reach = (size - 1) * stride;
+    if (stride < 0) {
+      low += reach;
+    } else {
+      high += reach;
+    }
+  }
   return {low, high};
 }
 
@@ -46,12 +54,16 @@ void CopyPlan::run_part(const std::byte* from, std::byte* to, std::array<std::in
       kernel_(tile_, from + row * tile_.rows.from + column * tile_.columns.from,
               to + row * tile_.rows.to + column * tile_.columns.to, count, block);
     }
-    if ((left -= count) == 0) return;
+    left -= count;
+    if (left == 0) return;
+    // Counts on as an odometer does: each loop that is at its end starts again.
     std::size_t i = rank_ - 1;
-    for (; ++index[i] == loops_[i].count; index[i--] = 0) {
+    for (; index[i] + 1 == loops_[i].count; --i) {
+      index[i] = 0;
       from -= loops_[i].from * (loops_[i].count - 1);
       to -= loops_[i].to * (loops_[i].count - 1);
     }
+    ++index[i];
     from += loops_[i].from;
     to += loops_[i].to;
   }

@@ -12,6 +12,7 @@
 namespace slicewise {
 namespace {
 
+// Each costs proofs, and a file may hold any number.
 constexpr std::size_t kMostAssumptions = 1000;
 // Of the tensors that show one size. The outputs come first, and those no rewrite removes.
 constexpr std::size_t kMostPlaces = 32;
@@ -76,7 +77,7 @@ std::optional<std::pair<std::string_view, std::string_view>> as_two_names(std::s
   return std::pair(left, right);
 }
 
-const SymbolInfo* find_made_up(const Context& context, std::string_view name) {
+const SymbolInfo* find_unbacked(const Context& context, std::string_view name) {
   for (const SymbolInfo& symbol : context.symbols()) {
     if (symbol.atom->traits.unbacked && symbol.name == name) return &symbol;
   }
@@ -121,8 +122,8 @@ bool Interface::read_statement(const Assumption& assumption) {
   }
   if (dims.size() > kMaxRank) fail("a shape may have at most {} dims", kMaxRank);
   // One that is stated again is replaced.
-  output_shapes_.try_emplace(id, StatedShape{dims, assumption.is_stored}).first->second.is_stored |=
-      assumption.is_stored;
+  StatedShape& stated = output_shapes_.try_emplace(id, StatedShape{dims, assumption.is_stored}).first->second;
+  stated.is_stored |= assumption.is_stored;
   return true;
 }
 
@@ -236,7 +237,7 @@ std::vector<Place> Interface::places_of(Dim dim) const {
 
 // False if no unbacked symbol is called `symbol`.
 bool Interface::name_size(std::string_view name, std::string_view symbol) {
-  const SymbolInfo* found = find_made_up(knowledge_.context(), symbol);
+  const SymbolInfo* found = find_unbacked(knowledge_.context(), symbol);
   if (found == nullptr) return false;
   const Dim dim = found->atom->self;
   const std::vector<Place> places = places_of(dim);
@@ -256,8 +257,8 @@ void Interface::rename_sizes() {
     const bool is_own = std::isdigit(static_cast<unsigned char>(name.back())) == 0;
     if (!renamed.insert(atom).second && !is_own) continue;
     std::string vacant = std::exchange(context.info(*atom).name, {});
-    if (const SymbolInfo* other = find_made_up(context, name)) {
-      while (named_sizes_.contains(vacant) || is_input_name(vacant) || find_made_up(context, vacant) != nullptr)
+    if (const SymbolInfo* other = find_unbacked(context, name)) {
+      while (named_sizes_.contains(vacant) || is_input_name(vacant) || find_unbacked(context, vacant) != nullptr)
         vacant += '_';
       context.info(*other->atom).name = vacant;
     }
@@ -281,7 +282,7 @@ void Interface::assume_postponed() {
 
   const auto is_known = [&](std::string_view name) { return is_input_name(name) || named_sizes_.contains(name); };
   const auto is_new = [&](std::string_view name) {
-    return !is_known(name) && find_made_up(knowledge_.context(), name) == nullptr;
+    return !is_known(name) && find_unbacked(knowledge_.context(), name) == nullptr;
   };
   // "boxes == nonzero_0" gives a name.
   std::erase_if(postponed_, [&](const Assumption& each) {
@@ -311,8 +312,11 @@ void Interface::assume_postponed() {
 std::optional<std::string> Interface::state_outputs() {
   Facts& facts = knowledge_.facts();
   // Later passes lean on what this one learns, and a guess at a rank is taken back.
-  const bool records = facts.depth() == 0 && !std::exchange(has_recorded_results_, true);
-  if (records) assume_postponed();
+  const bool records = facts.depth() == 0 && !has_recorded_results_;
+  if (records) {
+    has_recorded_results_ = true;
+    assume_postponed();
+  }
   rename_sizes();
   for (const auto& [id, stated] : output_shapes_) {
     Tensor tensor = knowledge_.current(id);

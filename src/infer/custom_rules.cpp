@@ -5,6 +5,9 @@
 namespace slicewise {
 namespace {
 
+// Each rule's name is compared with each of these unknown operators, to catch a misspelling.
+constexpr std::size_t kMostUncovered = 100;
+
 std::string full_name(const Node& node) {
   return text("{}.{}", node.domain.empty() ? "ai.onnx" : node.domain, node.op_type);
 }
@@ -40,11 +43,13 @@ Call describe_call(Op& op) {
 DType dtype_named(std::string_view name) {
   std::string plain(name);
   std::ranges::transform(plain, plain.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  for (const auto& [onnx, numpy] : {std::pair("float", "float32"), {"double", "float64"}, {"half", "float16"}})
-    plain = plain == onnx ? numpy : plain;
+  for (const auto& [onnx, numpy] : {std::pair("float", "float32"), {"double", "float64"}, {"half", "float16"}}) {
+    if (plain == onnx) plain = numpy;
+  }
   std::vector<std::string_view> names;
   for (std::int64_t number = 1; name_of(to_dtype(number)) != "?"; ++number) {
-    if (names.emplace_back(name_of(to_dtype(number))) == plain) return to_dtype(number);
+    names.push_back(name_of(to_dtype(number)));
+    if (names.back() == plain) return to_dtype(number);
   }
   fail("{} is no element type{}", quote(name), suggest(name, names));
 }
@@ -60,7 +65,7 @@ CustomRules::CustomRules(const Options& options, const Model& model) : rules_(pa
     used.insert(find(node));
     const bool is_known =
         find(node) != nullptr || node.callee != nullptr || find_operator(node.domain, node.op_type) != nullptr;
-    if (!is_known && uncovered.size() < 100) push_unique(uncovered, full_name(node));
+    if (!is_known && uncovered.size() < kMostUncovered) push_unique(uncovered, full_name(node));
   }
   for (const auto& [name, rule] : rules_) {
     const auto type_of = [](std::string_view full) { return full.substr(full.rfind('.') + 1); };

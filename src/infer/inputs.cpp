@@ -9,6 +9,10 @@ namespace {
 
 // Every tensor repeats the names of its dims.
 constexpr std::size_t kLongestName = 1024;
+// More names than this would bury the message that lists them.
+constexpr std::size_t kMostListedNames = 12;
+// From this IR version on, an initializer that is also an input is a default that the caller may override.
+constexpr std::int64_t kOverridableInitializers = 4;
 
 std::vector<std::string_view> names_of(const Model& model, std::span<const Port> ports) {
   std::vector<std::string_view> names;
@@ -22,14 +26,19 @@ std::span<const Extent> stored_shape(const Value& value) {
 }
 
 std::string as_identifier(std::string_view name) {
-  constexpr std::size_t kLongest = 48;
+  constexpr std::size_t kLongest = 48;  // The name appears in every formula that uses it.
   std::string word;
   for (const unsigned char c : name.substr(0, kLongest)) {
     const bool is_plain = c < 0x80 && std::isalnum(c) != 0;
-    if (is_plain || (!word.empty() && word.back() != '_')) word += is_plain ? static_cast<char>(c) : '_';
+    if (is_plain) {
+      word += static_cast<char>(c);
+    } else if (!word.empty() && word.back() != '_') {
+      word += '_';
+    }
   }
   if (word.ends_with('_')) word.pop_back();
-  return is_identifier(word) ? word : (word.empty() ? "dim" : "dim_" + word);
+  if (is_identifier(word)) return word;
+  return word.empty() ? "dim" : "dim_" + word;
 }
 
 // Replaces each setting such as "past_*=0" by one for every name that it matches and that is not set in full.
@@ -57,7 +66,7 @@ void expand_wildcards(std::vector<std::pair<std::string_view, std::string_view>>
 void Interface::bind() {
   Model& model = model_;
   const bool is_main = &root_ == model.main;
-  if (is_main && options_.constant_initializers && model.ir_version >= 4) {
+  if (is_main && options_.constant_initializers && model.ir_version >= kOverridableInitializers) {
     std::erase_if(root_.inputs, [&](const Port& port) {
       Value& value = model[port.value];
       if (value.initializer == nullptr) return false;
@@ -234,7 +243,7 @@ Dim Interface::resolve(std::string_view name) {
   for (const Alias& alias : aliases_) known.push_back(knowledge_.context().info(*as_atom(alias.symbol)).name);
   std::ranges::sort(known);
   const std::string close = suggest(name, known);
-  known.resize(std::min<std::size_t>(known.size(), 12));
+  known.resize(std::min(known.size(), kMostListedNames));
   const std::string listed =
       known.empty() ? "; all of its dims are numbers" : text("; it has {}", join(known, ", ", quote));
   fail("the model has no input dim {}{}", quote(name), close.empty() ? listed : close);
@@ -245,8 +254,8 @@ Dim Interface::alias_for(std::string_view declared_name, ValueId input, std::siz
       declared_name.empty() ? knowledge_.arena().copy_text(text("\n{} {}", input, axis)) : declared_name;
   auto [entry, is_new] = aliased_.try_emplace(key);
   if (is_new) {
-    const std::string stem = declared_name.empty() ? text("{}_{}", as_identifier(model_[input].name), axis)
-                                                   : as_identifier(declared_name);
+    const std::string stem =
+        declared_name.empty() ? text("{}_{}", as_identifier(model_[input].name), axis) : as_identifier(declared_name);
     std::string name = stem;
     // The count of aliases is a suffix that few others can have taken.
     for (std::size_t n = aliases_.size(); names_.contains(name) || knowledge_.context().find_symbol(name); ++n)
@@ -297,7 +306,7 @@ void Interface::bind_input(ValueId id) {
                   !tensor.ranked || tensor.dtype == DType::Undefined ? Reason::NoDeclaredShape : Reason::InputValue};
   if (value.initializer != nullptr) {
     const Tensor stored = knowledge_.load(*value.initializer, id);
-    if (model_.ir_version < 4) {
+    if (model_.ir_version < kOverridableInitializers) {
       tensor = stored;
     } else {
       tensor.cause.reason = Reason::Overridable;

@@ -59,8 +59,7 @@ Line parse_line(std::string_view source) {
     fail("write it as 'acme.Pool(x[n, c, h, w]) -> [n, c, h//2, w//2]'");
   }
   Line line{std::string(source), std::string(trim(source.substr(0, opening)))};
-  if (const std::size_t colons = line.op.find("::"); colons != std::string::npos)
-    line.op.erase(colons, 1)[colons] = '.';
+  if (const std::size_t colons = line.op.find("::"); colons != std::string::npos) line.op.replace(colons, 2, ".");
   line.inputs = parse_parts(strip_brackets(source.substr(opening, arrow - opening)));
   const std::string_view results = trim(source.substr(arrow + 2));
   const std::size_t where = results.find(" where ");
@@ -127,7 +126,8 @@ class Match {
     Symbols stand_ins;
     std::map<std::string, Dim, std::less<>> values;
     const Dim plain = parse_dim(formula, [&](std::string_view name) {
-      const Dim value = values[std::string(name)] = value_of(name);
+      const Dim value = value_of(name);
+      values[std::string(name)] = value;
       is_known &= !value.is_unknown();
       return stand_ins.context().symbol(name, {});
     });

@@ -15,6 +15,9 @@ namespace {
 
 constexpr std::string_view kSeparators = ",; \t\r\n";
 
+// More names than this would bury the message that lists them.
+constexpr std::size_t kMostListedNames = 8;
+
 struct Label {
   std::vector<std::size_t> indices;
   std::size_t length = 0;  // With its quotes, and its ':' or '='.
@@ -56,7 +59,7 @@ std::optional<Label> label_at(std::string_view rest, std::span<const std::string
   std::string_view name = trim(spec.substr(0, mark));
   name = name.substr(name.find_last_of(",; ") + 1);
   const std::string close = suggest(name, names);
-  const auto listed = names.first(std::min<std::size_t>(names.size(), 8));
+  const auto listed = names.first(std::min(names.size(), kMostListedNames));
   fail("the model has no {} {}{}", what, quote(name),
        close.empty() ? text("; it has {}", join(listed, ", ", quote)) : close);
 }
@@ -86,10 +89,11 @@ std::vector<NamedShape> read_named_shapes(std::span<const std::string_view> spec
       auto label = label_at(rest, names);
       if (!label && names.size() == 1) label = Label{{0}, 0};
       if (!label) refuse_name(rest.substr(0, rest.find_first_of(",; ", rest.find_first_of(":="))), names, what);
+      const auto starts_label = [&](std::size_t at) {
+        return at > 0 && kSeparators.find(rest[at - 1]) != std::string_view::npos && label_at(rest.substr(at), names);
+      };
       std::size_t end = label->length;
-      while (end < rest.size() && !(end > 0 && kSeparators.find(rest[end - 1]) != std::string_view::npos &&
-                                    label_at(rest.substr(end), names)))
-        ++end;
+      while (end < rest.size() && !starts_label(end)) ++end;
       std::string_view dims = rest.substr(label->length, end - label->length);
       dims = dims.substr(0, dims.find_last_not_of(kSeparators) + 1);
       if (dims.find(':') != std::string_view::npos) refuse_name(rest.substr(0, end), names, what);

@@ -19,9 +19,9 @@ Dim import_dim(nb::handle value, const Call& call) {
   if (!dim) fail("its rule gave {}, which is no dim", nb::repr(value).c_str());
   Clause all;
   for (const auto& input : call.inputs) {
-    for (const auto dims : {&TensorType::shape, &TensorType::values}) {
-      for (const Dim each : input ? ((*input).*dims).value_or(std::vector<Dim>()) : std::vector<Dim>())
-        all.push_back({each});
+    if (!input) continue;
+    for (const auto* dims : {&input->shape, &input->values}) {
+      for (const Dim each : dims->value_or(std::vector<Dim>())) all.push_back({each});
     }
   }
   const Atoms symbols = symbols_of(all);

@@ -153,9 +153,11 @@ nb::tuple to_key(const Slice& slice) {
   for (const SliceItem& item : slice.items()) {
     if (item.kind == SliceItem::Kind::NewAxis && item.stop)
       fail("no single key adds an axis and empties it; use to_numpy");
-    if (item.kind == SliceItem::Kind::Range)
+    if (item.kind == SliceItem::Kind::Range) {
       key.append(nb::slice(bound(item.start), bound(item.stop), item.step == 1 ? nb::none() : bound(item.step)));
-    if (item.kind != SliceItem::Kind::Range) key.append(bound(item.start));
+    } else {
+      key.append(bound(item.start));
+    }
   }
   return nb::tuple(key);
 }

@@ -8,10 +8,12 @@ namespace {
 
 using Candidates = SmallVector<std::optional<Dim>, 16>;
 
+// Any stop within one step past the last element gives the same window, and each is a candidate to check.
 constexpr std::int64_t kLongestStepTried = 8;
 
 // Sizes at which a window is tried beyond the trial points, which are all small. The first is past every usual bound.
 constexpr std::array<std::int64_t, 5> kFarSizes{1 << 28, 1 << 20, 1 << 16, 1 << 13, 1 << 11};
+// Every start is tried with every stop, so the lists must stay short.
 constexpr int kMostSuggestingPoints = 3;
 
 // The ends of a window that is not empty suggest bounds: counted from the start, or from the end.
@@ -120,7 +122,7 @@ bool gives(const Bounds& bounds, const Cut& cut) {
     return make_window(cut.size, bounds.closed_start(), bounds.closed_stop(), bounds.step, clamp);
   };
   if (!same_elements(read(Clamp::Python), cut.window)) return false;
-  // onnxruntime takes a backward stop of INT32_MAX for an open one.
+  // Runtimes differ on a backward stop of INT32_MAX: some take it for an open one.
   return proves(greater(bounds.step, 0)) ||
          (bounds.closed_stop().offset() != kMaxSize && proves_equal(read(Clamp::Onnx).count, cut.window.count));
 }

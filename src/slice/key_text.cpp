@@ -78,7 +78,7 @@ Slice Slice::parse(std::string_view key, Symbols& symbols) {
 
 std::vector<Argument> parse_arguments(std::string_view source, Symbols& symbols) {
   std::string plain = plain_signs(source);
-  for (std::size_t start = 0; (start = plain.find("/*")) != std::string::npos;) {
+  for (std::size_t start = plain.find("/*"); start != std::string::npos; start = plain.find("/*")) {
     const std::size_t end = plain.find("*/", start + 2);
     plain.erase(start, end == std::string::npos ? end : end + 2 - start);
   }

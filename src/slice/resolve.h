@@ -70,7 +70,8 @@ void resolve(std::span<const SliceItem> items, std::span<const Size> shape, Vali
       const Window window = item.reader != nullptr
                                 ? item.reader(item, size, validity)
                                 : (is_kept ? read_range(item, size) : read_index(*item.start, size, validity));
-      visit(static_cast<int>(axis++), window, is_kept);
+      visit(static_cast<int>(axis), window, is_kept);
+      ++axis;
     }
   }
   keep_until(shape.size());

@@ -128,7 +128,7 @@ Slice Selection::to_slice() const {
   slice.conditions_ = conditions;
   std::size_t next = 0;
   const auto drop_until = [&](std::size_t end) {
-    while (next < end) slice.items_.push_back(item_for(*this, next++, false));
+    for (; next < end; ++next) slice.items_.push_back(item_for(*this, next, /*is_kept=*/false));
   };
   for (const auto [source, size] : axes) {
     if (source < 0) {
@@ -137,7 +137,8 @@ Slice Selection::to_slice() const {
       continue;
     }
     drop_until(static_cast<std::size_t>(source));
-    slice.items_.push_back(item_for(*this, next++, true));
+    slice.items_.push_back(item_for(*this, next, /*is_kept=*/true));
+    ++next;
   }
   drop_until(windows.size());
   return slice;

@@ -116,7 +116,10 @@ Selection Slice::on(std::span<const Dim> shape) const {
   for (SliceItem& item : items) {
     item.step = prefer_sizes(item.step, sizes);
     for (auto* bound : {&item.start, &item.stop}) {
-      if (*bound) selection.hints.push_back(** bound = prefer_sizes(**bound, sizes));
+      if (!*bound) continue;
+      const Dim preferred = prefer_sizes(**bound, sizes);
+      *bound = preferred;
+      selection.hints.push_back(preferred);
     }
   }
   for (const auto [value, relation] : conditions_) {
@@ -144,16 +147,21 @@ std::size_t Slice::shape(std::span<const std::int64_t> sizes, std::span<std::int
     if (!is_kept) return;
     if (!window.count.is_constant() || rank == out.size())
       fail("the output's shape is symbolic, or has more than {} dims", out.size());
-    out[rank++] = window.count.offset();
+    out[rank] = window.count.offset();
+    ++rank;
   });
   return rank;
 }
 
 std::vector<Dim> Slice::output_from(std::span<const Dim> input_shape, Symbols& symbols) const {
   Dims sizes(input_shape);
-  for (Dim& size : sizes) size = size.is_unknown() ? symbols.context().unbacked_symbol("unknown", kSizes) : size;
+  for (Dim& size : sizes) {
+    if (size.is_unknown()) size = symbols.context().unbacked_symbol("unknown", kSizes);
+  }
   std::vector<Dim> shape = on(sizes).shape();
-  for (Dim& dim : shape) dim = traits_of(dim).unbacked ? Dim::unknown() : dim;
+  for (Dim& dim : shape) {
+    if (traits_of(dim).unbacked) dim = Dim::unknown();
+  }
   return shape;
 }
 
@@ -161,7 +169,7 @@ InputFacts Slice::input_from(std::span<const Dim> output_shape, Symbols& symbols
   Context& context = symbols.context();
   const std::size_t added = count_kind(items_, SliceItem::Kind::NewAxis);
   if (output_shape.size() < added) fail("the output {} has fewer axes than the slice adds", output_shape);
-  // Made-up symbols, since equations are solved for those first.
+  // Unbacked symbols, since equations are solved for those first.
   Dims sizes;
   while (sizes.size() < output_shape.size() - added + count_kind(items_, SliceItem::Kind::Index)) {
     sizes.push_back(context.unbacked_symbol(text("axis_{}", sizes.size()), kSizes));
@@ -187,7 +195,7 @@ InputFacts Slice::input_from(std::span<const Dim> output_shape, Symbols& symbols
     if (!is_settled && context_of(count) != nullptr) {
       // The input is near count * |step|, as far off as the bounds are from the ends.
       const Dim span = count * max(selection.windows[axis].step, -selection.windows[axis].step);
-      constexpr std::int64_t kFurthest = 1 << 16;
+      constexpr std::int64_t kFurthest = 1 << 16;  // Each doubling costs the bisections one more proof.
       const auto offsets = std::views::iota(-kFurthest, kFurthest);
       const auto below =
           std::ranges::partition_point(offsets, [&](std::int64_t k) { return proves(at_least(size, span + k)); });

@@ -7,6 +7,7 @@
 namespace slicewise {
 namespace {
 
+// Telling two strided windows apart takes a proof for each element of their common period.
 constexpr std::int64_t kLongestPeriod = 64;
 
 // A bound's place on the axis: wrapped if negative, and then passed through that side's clamp.

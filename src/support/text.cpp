@@ -10,9 +10,11 @@
 namespace slicewise {
 namespace {
 
+// Longer than real names, and short enough that a message stays readable.
 constexpr std::size_t kLongestQuoted = 300;
 constexpr std::size_t kMostSuggestions = 3;
 
+// The C0 and C1 controls, the line separators, and the marks that change the direction of text.
 bool is_control(std::uint32_t point) {
   const bool reorders_text = (point >= 0x2028 && point <= 0x202E) || (point >= 0x2066 && point <= 0x2069);
   return point < 0x20 || (point >= 0x7F && point < 0xA0) || reorders_text;
@@ -58,10 +60,13 @@ std::size_t edit_distance(std::string_view word, std::string_view candidate, boo
   std::vector<std::size_t> row(candidate.size() + 1);
   if (!anywhere) std::iota(row.begin(), row.end(), 0);
   for (const unsigned char letter : word) {
-    std::size_t diagonal = row[0]++;
+    std::size_t diagonal = row[0];
+    ++row[0];
     for (std::size_t i = 1; i < row.size(); ++i) {
       const bool differs = std::tolower(letter) != std::tolower(static_cast<unsigned char>(candidate[i - 1]));
-      diagonal = std::exchange(row[i], std::min({row[i] + 1, row[i - 1] + 1, diagonal + std::size_t{differs}}));
+      const std::size_t above = row[i];
+      row[i] = std::min({above + 1, row[i - 1] + 1, diagonal + std::size_t{differs}});
+      diagonal = above;
     }
   }
   return anywhere ? std::ranges::min(row) : row.back();
@@ -80,9 +85,11 @@ std::string printable(std::string_view raw) {
     const auto* next = at;
     const utf::code_point point = utf::utf_traits<char>::decode(next, raw.end());
     if (point == utf::illegal || point == utf::incomplete || is_control(point)) {
-      safe += text("\\x{:02x}", static_cast<unsigned char>(*at++));
+      safe += text("\\x{:02x}", static_cast<unsigned char>(*at));
+      ++at;
     } else {
-      safe.append(std::exchange(at, next), next);
+      safe.append(at, next);
+      at = next;
     }
   }
   return safe;
@@ -132,7 +139,10 @@ std::string_view strip_brackets(std::string_view raw) {
   raw = trim(raw);
   if (raw.empty() || bracket_step(raw.front()) != 1) return raw;
   int depth = 0;
-  const auto* closing = std::ranges::find_if(raw, [&](char c) { return (depth += bracket_step(c)) == 0; });
+  const auto* closing = std::ranges::find_if(raw, [&](char c) {
+    depth += bracket_step(c);
+    return depth == 0;
+  });
   return closing == raw.end() - 1 ? trim(raw.substr(1, raw.size() - 2)) : raw;
 }
 
@@ -141,8 +151,9 @@ std::string suggest(std::string_view mistyped, std::span<const std::string_view>
   std::vector<std::pair<std::size_t, std::string_view>> close;
   for (const std::string_view candidate : candidates) {
     const std::string_view head = candidate.substr(0, kLongestQuoted);
-    if (edit_distance(mistyped, head, true) > (mistyped.size() + 2) / 3) continue;
-    close.emplace_back(edit_distance(mistyped, head, false), candidate);
+    const std::size_t most_edits = (mistyped.size() + 2) / 3;  // One for every three letters, rounded up.
+    if (edit_distance(mistyped, head, /*anywhere=*/true) > most_edits) continue;
+    close.emplace_back(edit_distance(mistyped, head, /*anywhere=*/false), candidate);
   }
   if (close.empty()) return {};
   std::ranges::sort(close);

@@ -14,6 +14,10 @@ namespace {
 // It still has to stay within the 200 levels that the parser reads.
 constexpr std::size_t kLinksPerLevel = 3;
 
+// Memory counts as work, so that the budget bounds it too.
+constexpr std::int64_t kStepsPerNewSum = 20;
+constexpr std::int64_t kStepsPerNewAtom = 80;
+
 bool adds_a_level(const Atom& atom) {
   const bool is_link = atom.kind == Kind::Select && is_wide_broadcast(atom.operands[2], atom.operands[1]) &&
                        atom.condition() == equal(atom.operands[2], 1) &&
@@ -62,10 +66,12 @@ Dim Context::intern_sum(std::span<const Term> terms, std::int64_t offset) {
     sum.traits.absorb(term.atom->traits);
   }
   if (sum.traits.size > kMaxExpressionSize) return Dim::unknown();
-  steps_left -= 20 + std::ssize(terms);  // Memory counts as work, so that the budget bounds it too.
+  steps_left -= kStepsPerNewSum + std::ssize(terms);
   sum.terms = arena.copy(terms);
   sum.id = next_id_++;
-  return {*sums_.insert(arena.make(sum)).first, offset};
+  const Sum* stored = arena.make(sum);
+  sums_.insert(stored);
+  return {stored, offset};
 }
 
 Dim Context::intern_atom(Kind kind, std::span<const Dim> operands, Relation relation) {
@@ -79,11 +85,13 @@ Dim Context::intern_atom(Kind kind, std::span<const Dim> operands, Relation rela
   if (adds_a_level(atom)) ++atom.traits.depth;
   if (atom.traits.depth > kMaxExpressionDepth || atom.traits.size > kMaxExpressionSize) return Dim::unknown();
   atom.operands = arena.copy(operands);
-  return (*atoms_.insert(add_atom(atom)).first)->self;
+  const Atom* stored = add_atom(atom);
+  atoms_.insert(stored);
+  return stored->self;
 }
 
 Atom* Context::add_atom(Atom atom) {
-  steps_left -= 80;
+  steps_left -= kStepsPerNewAtom;
   atom.id = next_id_++;
   Atom* stored = arena.make(atom);
   const Term term{1, stored};

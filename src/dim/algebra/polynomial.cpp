@@ -8,7 +8,10 @@ namespace {
 
 using Terms = SmallVector<Term, 8>;
 
+// Each step finds one term of the quotient. A longer quotient would be no simpler than the division.
 constexpr int kMaxDivisionSteps = 64;
+// A product of sums is multiplied out, and each term of it holds several atoms.
+constexpr std::size_t kMaxProductTerms = kMaxExpressionSize / 16;
 
 bool older(Dim a, Dim b) { return as_atom(a)->id < as_atom(b)->id; }
 
@@ -59,8 +62,12 @@ Dim detail::add_scaled(Dim a, Dim b, std::int64_t scale) {
   const auto left = terms_of(a);
   auto next = left.begin();
   for (const Term& term : terms_of(b)) {
-    while (next != left.end() && next->atom->id < term.atom->id) merged.push_back(*next++);
-    const std::int64_t present = next != left.end() && next->atom == term.atom ? (next++)->coefficient : 0;
+    for (; next != left.end() && next->atom->id < term.atom->id; ++next) merged.push_back(*next);
+    std::int64_t present = 0;
+    if (next != left.end() && next->atom == term.atom) {
+      present = next->coefficient;
+      ++next;
+    }
     std::int64_t coefficient = 0;
     if (!combined(present, term.coefficient, coefficient)) return Dim::unknown();
     if (coefficient != 0) merged.push_back({coefficient, term.atom});
@@ -72,7 +79,7 @@ Dim detail::add_scaled(Dim a, Dim b, std::int64_t scale) {
 Dim detail::multiply(Dim a, Dim b) {
   if (a.is_constant()) return add_scaled(0, b, a.offset());
   if (a.is_unknown() || b.is_unknown()) return Dim::unknown();
-  if (terms_of(a).size() * terms_of(b).size() > kMaxExpressionSize / 16) return Dim::unknown();
+  if (terms_of(a).size() * terms_of(b).size() > kMaxProductTerms) return Dim::unknown();
   Dim total = add_scaled(0, a, b.offset());
   for (const Term& term : terms_of(b)) total = add_scaled(total, times_atom(a, *term.atom), term.coefficient);
   return total;

@@ -8,9 +8,15 @@
 namespace slicewise {
 namespace {
 
+// In atoms. The search tries edits of each atom, and each try evaluates the whole expression.
 constexpr std::uint32_t kLargestShortened = 400;
+// A value between two clamps has three pieces.
 constexpr std::size_t kMaxPieces = 3;
+// As much as five of the hardest proofs.
 constexpr std::int64_t kStepsPerShortening = 300'000;
+// What makes one expression shorter than another. An offset costs 1, and a select is twice as long to read.
+constexpr std::uint32_t kAtomCost = 4;
+constexpr std::uint32_t kSelectCost = 2 * kAtomCost;
 
 Dim simplify_atom(const Atom& atom) {
   Context& context = *context_of(atom.self);
@@ -73,15 +79,15 @@ Dim telescope(Dim dim) {
 class Allowance {
  public:
   Allowance(Context& context, std::int64_t steps)
-      : credit_(context.steps_left), reserve_(std::max(context.steps_left, steps) - steps) {
-    credit_ -= reserve_;
+      : steps_left_(context.steps_left), reserve_(std::max(context.steps_left, steps) - steps) {
+    steps_left_ -= reserve_;
   }
-  ~Allowance() { credit_ += reserve_; }
+  ~Allowance() { steps_left_ += reserve_; }
   Allowance(const Allowance&) = delete;
   Allowance& operator=(const Allowance&) = delete;
 
  private:
-  std::int64_t& credit_;
+  std::int64_t& steps_left_;
   std::int64_t reserve_;
 };
 
@@ -101,7 +107,7 @@ class Shortener {
   static std::uint32_t cost(Dim dim) {
     std::uint32_t total = 0;
     for (const Term& term : terms_of(dim)) {
-      total += term.atom->kind == Kind::Select ? 8 : 4;
+      total += term.atom->kind == Kind::Select ? kSelectCost : kAtomCost;
       for (const Dim operand : term.atom->operands) total += cost(operand) + std::uint32_t{operand.offset() != 0};
     }
     return total;
@@ -180,7 +186,7 @@ class Shortener {
       for (const std::int64_t fixed : {std::int64_t{0}, quotient.operands[0].offset()}) {
         const auto scale =
             proves_equal(remainder, fixed) ? divide_exactly(term.dim(), quotient.self * divisor) : std::nullopt;
-        if (scale && accept(best_ + *scale * (remainder - fixed), false)) return true;
+        if (scale && accept(best_ + *scale * (remainder - fixed), /*needs_proof=*/false)) return true;
       }
     }
     return false;
@@ -194,22 +200,19 @@ class Shortener {
     const Dim dividend = half.operands[0];
     const Dim rest = terms_of(best_).size() > 1 ? floor_div(dividend + divisor / 2, divisor) : 0;
     if (!terms_of(rest).empty() && mentions(best_, *terms_of(rest).back().atom) &&
-        accept(with(half, floor_div(dividend, divisor / 2) - rest), false)) {
+        accept(with(half, floor_div(dividend, divisor / 2) - rest), /*needs_proof=*/false)) {
       return true;
     }
-    return accept(transform(best_,
-                            [&](const Atom& atom) -> std::optional<Dim> {
-                              const bool is_quotient = atom.constant_divisor() != 0;
-                              const Dim x = is_quotient ? atom.operands[0] : atom.self;
-                              if (x.sum() == half.operands[0].sum() &&
-                                  (is_quotient ? atom.constant_divisor() : 1) == divisor / 2) {
-                                return floor_div(x, divisor) + floor_div(x + divisor / 2, divisor);
-                              }
-                              return &atom == &half || (is_quotient && x.sum() == half.operands[0].sum())
-                                         ? std::optional(atom.self)
-                                         : std::nullopt;
-                            }),
-                  false);
+    const auto halve = [&](const Atom& atom) -> std::optional<Dim> {
+      const bool is_quotient = atom.constant_divisor() != 0;
+      const Dim x = is_quotient ? atom.operands[0] : atom.self;
+      if (x.sum() == half.operands[0].sum() && (is_quotient ? atom.constant_divisor() : 1) == divisor / 2) {
+        return floor_div(x, divisor) + floor_div(x + divisor / 2, divisor);
+      }
+      return &atom == &half || (is_quotient && x.sum() == half.operands[0].sum()) ? std::optional(atom.self)
+                                                                                  : std::nullopt;
+    };
+    return accept(transform(best_, halve), /*needs_proof=*/false);
   }
 
   // A choice on a remainder is often one branch that rounds the other way.
@@ -242,7 +245,8 @@ class Shortener {
     if (atom.kind != Kind::Select || contains(entered_, &atom)) return false;
     entered_.push_back(&atom);
     const Condition test = atom.condition();
-    return accept(with(atom, select(test, given(test, atom.operands[1]), given(!test, atom.operands[2]))), false);
+    return accept(with(atom, select(test, given(test, atom.operands[1]), given(!test, atom.operands[2]))),
+                  /*needs_proof=*/false);
   }
 
   bool edit_one_atom() {

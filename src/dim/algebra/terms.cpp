@@ -8,6 +8,9 @@
 namespace slicewise {
 namespace {
 
+// Searching a list of pointers is fast beside the budget's other work.
+constexpr std::int64_t kComparisonsPerStep = 32;
+
 Interval quotient_range(Interval dividend, Interval divisor) {
   if (divisor.low < 1) return {};
   const auto by = [&](std::int64_t bound, bool towards_zero) {
@@ -67,7 +70,7 @@ Interval range(Dim dim) {
 
 void collect_atoms(Dim dim, Atoms& atoms) {
   for (const Term& term : terms_of(dim)) {
-    context_of(dim)->steps_left -= std::ssize(atoms) / 32;
+    context_of(dim)->steps_left -= std::ssize(atoms) / kComparisonsPerStep;
     if (contains(atoms, term.atom)) continue;
     atoms.push_back(term.atom);
     for (const Dim operand : term.atom->operands) collect_atoms(operand, atoms);
@@ -123,7 +126,8 @@ Dim transform(Dim dim, const std::function<std::optional<Dim>(const Atom&)>& rep
       for (const Dim operand : atom.operands) operands.push_back(map_terms(operand, visit));
       result = std::ranges::equal(std::span<const Dim>(operands), atom.operands) ? atom.self : rebuild(atom, operands);
     }
-    return done[&atom] = *result;
+    done[&atom] = *result;
+    return *result;
   };
   return map_terms(dim, visit);
 }

@@ -26,7 +26,11 @@ std::int64_t furthest(std::int64_t limit, const Holds& holds) {
   for (; bad <= limit && holds(bad); bad *= 2) good = bad;
   for (bad = std::min(bad, limit + 1); bad - good > 1;) {
     const std::int64_t middle = good + (bad - good) / 2;
-    (holds(middle) ? good : bad) = middle;
+    if (holds(middle)) {
+      good = middle;
+    } else {
+      bad = middle;
+    }
   }
   return good;
 }
@@ -64,11 +68,15 @@ Atoms subjects_of(const Clause& clause) {
 
 Facts::Scope::Scope(Facts& facts)
     : facts_(facts), version_(facts.version_), undo_(facts.undo_.size()), learned_(facts.learned_.size()) {
-  facts.scopes_.push_back(++facts.last_version_);
+  ++facts.last_version_;
+  facts.scopes_.push_back(facts.last_version_);
 }
 
 Facts::Scope::~Scope() {
-  for (; facts_.undo_.size() > undo_; facts_.undo_.pop_back()) facts_.undo_.back()();
+  while (facts_.undo_.size() > undo_) {
+    facts_.undo_.back()();
+    facts_.undo_.pop_back();
+  }
   facts_.learned_.erase(facts_.learned_.begin() + static_cast<std::ptrdiff_t>(learned_), facts_.learned_.end());
   facts_.version_ = version_;
   facts_.scopes_.pop_back();
@@ -78,7 +86,8 @@ template <class T>
 void Facts::change(T& slot, T value) {
   if (depth() > 0) undo_.emplace_back([&slot, old = slot] { slot = old; });
   slot = value;
-  version_ = ++last_version_;
+  ++last_version_;
+  version_ = last_version_;
 }
 
 bool Facts::assume(const Clause& clause, std::uint32_t origin) {
@@ -236,8 +245,10 @@ void Facts::revisit_choices(const Atoms& symbols) {
       Clause open;
       for (const Condition& condition : fact.clause) {
         const auto holds = decide(condition);
-        if (holds == true) open.assign(1, condition);
-        if (holds == true) break;
+        if (holds == true) {
+          open.assign(1, condition);
+          break;
+        }
         if (!holds) open.push_back(condition);
       }
       if (open.size() == fact.clause.size()) continue;

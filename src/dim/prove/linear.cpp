@@ -12,8 +12,12 @@
 namespace slicewise {
 namespace {
 
+// Each elimination can square the number of constraints.
 constexpr std::size_t kMaxConstraints = 300;
+// For the candidate point, which only guides the search. Refuting is done in integers.
 constexpr double kTolerance = 1e-7;
+// Eliminating a variable that is scaled on both sides forgets that it is an integer, so it is put off.
+constexpr int kLossyPenalty = 1000;
 
 template <class Visit>
 void for_each_bit(std::uint64_t bits, const Visit& visit) {
@@ -109,7 +113,7 @@ class Eliminator {
     }
     for_each_bit(present, [&](std::size_t i) {
       const auto& [upper, lower] = sides[i];
-      const int lossy = upper.scaled && lower.scaled ? 1000 : 0;
+      const int lossy = upper.scaled && lower.scaled ? kLossyPenalty : 0;
       best = std::min(best, {upper.count * lower.count - upper.count - lower.count + lossy, i});
     });
     return best.second;

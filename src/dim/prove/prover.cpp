@@ -11,10 +11,17 @@
 namespace slicewise {
 namespace {
 
+// One search gives up after this many steps, so that a hard claim leaves work for the others.
 constexpr std::int64_t kStepsPerProof = 60'000;
+// What the budget is charged for normalising a claim, and for building its system of constraints.
+constexpr std::int64_t kStepsToNormalize = 30;
 constexpr std::int64_t kStepsToSetUp = 150;
+// Each fact brings variables and cases, so only the nearest join a proof.
 constexpr std::size_t kMaxFacts = 24;
+// Each split of a fractional solution doubles the search.
 constexpr int kMaxRoundingSplits = 3;
+// A coordinate this near to an integer is one, but for rounding.
+constexpr double kIntegerTolerance = 1e-6;
 // Bounds this large rarely help a proof and double its constraints.
 constexpr std::int64_t kUsefulBound = 1 << 22;
 
@@ -58,7 +65,7 @@ class Refuter {
       return refuted;
     }
     for (std::size_t i = 0; rounding_splits > 0 && i < variables_.size(); ++i) {
-      if (std::abs(point[i] - std::round(point[i])) < 1e-6 || std::abs(point[i]) > kMaxSize) continue;
+      if (std::abs(point[i] - std::round(point[i])) < kIntegerTolerance || std::abs(point[i]) > kMaxSize) continue;
       const Condition below = at_most(variables_[i]->self, static_cast<std::int64_t>(std::floor(point[i])));
       Choice sides;
       for (const Condition& side : {below, !below}) expand(Case{side}, {}, sides);
@@ -226,7 +233,7 @@ bool proves_any(std::span<const Condition> conditions) {
     const auto [proven, depth, stamp] = found->second;
     if (proven ? context.facts.scope_is_open(depth, stamp) : stamp == context.facts.version()) return proven;
   }
-  context.steps_left -= 30;
+  context.steps_left -= kStepsToNormalize;
   const bool proven = prove_anew(context, claim);
   if (!proven && context.steps_left < 0) return false;
   const Facts& facts = context.facts;

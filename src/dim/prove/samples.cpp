@@ -7,6 +7,11 @@
 namespace slicewise {
 namespace {
 
+// What the budget is charged for one term at all the trial points.
+constexpr std::int64_t kStepsPerTerm = 3;
+// The sign comes from other bits of the noise than the size does.
+constexpr unsigned kSignShift = 40;
+
 std::int64_t wrapping_multiply_add(std::int64_t a, std::int64_t b, std::int64_t c) {
   return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b) +
                                    static_cast<std::uint64_t>(c));
@@ -28,7 +33,7 @@ Samples sample_symbol(const Atom& symbol) {
     boost::hash_combine(noise, lane);
     const Draw& draw = kDraws[lane / kDraws.size()];
     const auto size = static_cast<std::int64_t>((noise % draw.spread + draw.base) * draw.scale);
-    const bool negative = bounds.low < 0 && (noise >> 40U) % 3 == 0;
+    const bool negative = bounds.low < 0 && (noise >> kSignShift) % 3 == 0;
     values[lane] = std::clamp(negative ? -size : size, bounds.low, bounds.high);
   }
   return values;
@@ -73,7 +78,7 @@ Samples sample_atom(const Atom& atom, const Trial* trial) {
 Samples sample(Dim dim, const Trial* trial) {
   Samples total{};
   total.fill(dim.offset());
-  if (Context* context = context_of(dim)) context->steps_left -= 3 * std::ssize(terms_of(dim));
+  if (Context* context = context_of(dim)) context->steps_left -= kStepsPerTerm * std::ssize(terms_of(dim));
   for (const auto [coefficient, atom] : terms_of(dim)) {
     const Samples values = sample_atom(*atom, trial);
     for (std::size_t i = 0; i < total.size(); ++i) total[i] = wrapping_multiply_add(values[i], coefficient, total[i]);

@@ -8,8 +8,11 @@
 namespace slicewise {
 namespace {
 
+// As in Python's own parser. It also bounds the stack.
 constexpr int kMaxNesting = 200;
+// Far beyond any formula that is printed.
 constexpr std::size_t kMaxLength = 1 << 20;
+// A higher power of anything above 1 overflows.
 constexpr std::int64_t kMaxExponent = 64;
 
 constexpr std::string_view kTimes = "\u00d7";
@@ -53,7 +56,8 @@ class Parser {
   std::string where() const { return rest_.empty() ? "at the end" : "before " + quote(rest_); }
 
   Dim nested(Dim (Parser::*part)()) {
-    if (++depth_ > kMaxNesting) refuse("it is nested too deeply");
+    ++depth_;
+    if (depth_ > kMaxNesting) refuse("it is nested too deeply");
     const Dim value = (this->*part)();
     --depth_;
     return value;
@@ -96,7 +100,8 @@ class Parser {
       const auto* found = std::ranges::find_if(kComparisons, [&](const auto& entry) { return take(entry.first); });
       if (found == kComparisons.end()) return chain ? indicator(*chain) : left;
       const Dim right = sum();
-      const Condition link = found->second(std::exchange(left, right), right);
+      const Condition link = found->second(left, right);
+      left = right;
       chain = chain ? both(*chain, link) : link;
     }
   }

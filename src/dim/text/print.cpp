@@ -63,7 +63,8 @@ class Printer {
     if (const auto found = printed_.find(dim); found != printed_.end()) return found->second;
     Phrase best = add_up(summands(dim), dim.offset());
     if (traits_of(dim).size <= kLargestRespelled && !dim.is_constant()) respell(dim, best);
-    return printed_[dim] = best;
+    printed_[dim] = best;
+    return best;
   }
 
   std::string print(const Condition& condition) {
@@ -87,7 +88,9 @@ class Printer {
     }
     if (const auto run = remainders_where(std::span(&condition, 1))) return print(*run);
     Dim added = 0;
-    for (const Term& term : terms_of(sum)) added = term.coefficient > 0 ? added + term.dim() : added;
+    for (const Term& term : terms_of(sum)) {
+      if (term.coefficient > 0) added = added + term.dim();
+    }
     if (added == 0) return sentence(-sum, offset, true);
     return sentence(added, added - sum - offset, false);
   }

@@ -74,7 +74,8 @@ void require_pairs(Op& op, std::span<const Clause> then_needs, std::span<const C
   std::size_t paired = 0;
   for (const Clause& first : then_needs) {
     for (const Clause& second : else_needs) {
-      if (++paired > kMostPairedFacts) return;
+      if (paired == kMostPairedFacts) return;
+      ++paired;
       require_either(op, first, second);
     }
   }

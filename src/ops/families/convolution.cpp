@@ -5,6 +5,9 @@
 namespace slicewise::rules {
 namespace {
 
+// Before this opset, the inference in onnxruntime counts the last window that its kernel drops.
+constexpr std::int64_t kInfersDroppedWindow = 22;
+
 // The window along one axis.
 struct Sliding {
   Dim kernel;
@@ -70,8 +73,8 @@ Dim pool_size(Op& op, Dim size, Sliding window) {
   }
   const Dim positions = pool_positions(size, window, ceil_mode);
   op.require(at_least(positions, 0), "a window of {} does not fit an axis of {}", window.reach(), size);
-  // Before opset 22, the inference in onnxruntime counts the window that its kernel drops.
-  if (ceil_mode && op.opset < 22 && size.is_constant() && positions == ceil_div(window.slack(size), window.stride))
+  if (ceil_mode && op.opset < kInfersDroppedWindow && size.is_constant() &&
+      positions == ceil_div(window.slack(size), window.stride))
     op.knowledge().findings().misjudged.insert(op.node.id);
   if (!ceil_mode || op.word("auto_pad") != "VALID") return positions;
   return op.agreed(pool_positions(size, window, false), positions,

@@ -6,11 +6,15 @@
 namespace slicewise::rules {
 namespace {
 
+// The opsets from which Dropout's mask is bool, and Clip's bounds are inputs.
+constexpr std::int64_t kBoolMask = 10;
+constexpr std::int64_t kClipBoundsAsInputs = 11;
+
 Dim sign_of(Op& op, const Real& real) { return op.note_ranges(real.ranges()) ? real.sign() : Dim::unknown(); }
 
 // Whether a runtime that computes with this integer in double precision gets it right.
 bool is_exact_in_double(Op& op, Dim value) {
-  constexpr std::int64_t kLimit = (std::int64_t{1} << 53) - 1;
+  constexpr std::int64_t kLimit = (std::int64_t{1} << std::numeric_limits<double>::digits) - 1;
   return range(value).within({-kLimit, kLimit}) || (!value.is_constant() && op.is_size(value));
 }
 
@@ -163,6 +167,7 @@ Element real_power(Op& op, Element base, double power) {
 }
 
 Dim integer_power(Op& op, Dim base, double power) {
+  // The highest power of 2 in an int64.
   constexpr double kLargestPower = 62;
   // A higher power of a size may pass what a double holds exactly.
   constexpr double kLargestPowerOfSize = 3;
@@ -202,7 +207,7 @@ void infer_where(Op& op) {
 
 void infer_clip(Op& op) {
   const DType dtype = op.input(0).dtype;
-  if (op.opset < 11) return infer_same_shape(op);
+  if (op.opset < kClipBoundsAsInputs) return infer_same_shape(op);
   map_values(op, [&](Element x) {
     for (const auto& [i, clamp] : {std::pair(1U, Arithmetic::Max), std::pair(2U, Arithmetic::Min)}) {
       if (op.has(i))
@@ -297,7 +302,7 @@ void infer_prelu(Op& op) {
 }
 
 void infer_dropout(Op& op) {
-  if (op.opset < 10) op.output(1).dtype = op.input(0).dtype;
+  if (op.opset < kBoolMask) op.output(1).dtype = op.input(0).dtype;
   infer_same_shape(op);
 }
 
@@ -513,7 +518,9 @@ Dim fit(Op& op, Dim value, DType dtype) {
     return proves(at_least(value, limits.low)) && proves(at_most(value, limits.high)) ? value : Dim::unknown();
 
   // Sums of sizes fit in practice. Arithmetic on large constants, such as a hash or a sentinel, is meant to wrap.
-  const std::int64_t large = std::int64_t{1} << (bits_of(dtype) / 2 + 4);
+  // A constant is large if it takes clearly more than half of the type's bits.
+  constexpr int kSpareBits = 4;
+  const std::int64_t large = std::int64_t{1} << (bits_of(dtype) / 2 + kSpareBits);
   const auto is_large = [&](std::int64_t number) { return number > large || number < -large; };
   if (is_large(value.offset()) || std::ranges::any_of(terms_of(value), is_large, &Term::coefficient))
     return Dim::unknown();

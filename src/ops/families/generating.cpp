@@ -169,7 +169,11 @@ std::optional<DType> dtype_attribute(const Op& op, std::string_view name) {
 
 void infer_range(Op& op) {
   op.output(0).dtype = op.input(0).dtype;
-  is_integer(op.input(0).dtype) ? infer_integer_range(op) : infer_float_range(op);
+  if (is_integer(op.input(0).dtype)) {
+    infer_integer_range(op);
+  } else {
+    infer_float_range(op);
+  }
 }
 
 }  // namespace slicewise::rules

@@ -7,6 +7,9 @@
 namespace slicewise::rules {
 namespace {
 
+// From this opset on, Resize has a region of interest before its scales.
+constexpr std::int64_t kResizeWithRegion = 11;
+
 // In single precision, as onnxruntime does.
 Dim scaled_size(Op& op, Dim size, const Real& scale) {
   if (scale.constant() == 1.0) return size;
@@ -39,7 +42,7 @@ void infer_resize(Op& op) {
   Dims listed = op.list("axes", 4).value_or(Dims());
   for (std::size_t i = 0; op.integers("axes").empty() && i < shape.size(); ++i) listed.push_back(i);
   const auto axes = op.axes(listed, shape.size(), Repeats::AreUndefined);
-  const std::size_t scales = op.opset < 11 || op.node.op_type == "Upsample" ? 1 : 2;
+  const std::size_t scales = op.opset < kResizeWithRegion || op.node.op_type == "Upsample" ? 1 : 2;
 
   if (is_given(op, 3)) {
     if (has_shape(op, 2) && has_shape(op, 3)) {
@@ -130,14 +133,16 @@ void infer_roi_align(Op& op) {
   const std::int64_t height = op.integer("output_height", 1);
   const std::int64_t width = op.integer("output_width", 1);
   if (height < 0 || width < 0) op.malformed("its output's height or width is negative");
-  pool_regions(op, 4, height, width);
+  constexpr std::int64_t kColumns = 4;  // Two corners.
+  pool_regions(op, kColumns, height, width);
 }
 
 void infer_max_roi_pool(Op& op) {
   set_types_like(op, 0);
   const auto pooled = op.required("pooled_shape", AttributeType::Ints).integers;
   if (pooled.size() != 2 || std::ranges::min(pooled) < 1) op.malformed("'pooled_shape' must be two positive sizes");
-  pool_regions(op, 5, pooled[0], pooled[1]);
+  constexpr std::int64_t kColumns = 5;  // A batch index and two corners.
+  pool_regions(op, kColumns, pooled[0], pooled[1]);
 }
 
 constexpr auto kImageOperators = std::to_array<Operator>({

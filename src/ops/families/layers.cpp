@@ -9,6 +9,7 @@ namespace {
 constexpr std::int64_t kStandardLayerNormalization = 17;
 // From here on GroupNormalization has a scale for each channel, and before for each group.
 constexpr std::int64_t kScalePerChannel = 21;
+// From here on BatchNormalization has the attribute 'training_mode'.
 constexpr std::int64_t kTrainingModeAttribute = 14;
 
 void infer_batch_normalization(Op& op) {
@@ -82,9 +83,9 @@ void infer_recurrent(Op& op, std::int64_t gates) {
   require_shape(op, 7, {directions, 3 * hidden}, "the peepholes");
 }
 
-void infer_rnn(Op& op) { infer_recurrent(op, 1); }
-void infer_gru(Op& op) { infer_recurrent(op, 3); }
-void infer_lstm(Op& op) { infer_recurrent(op, 4); }
+void infer_rnn(Op& op) { infer_recurrent(op, /*gates=*/1); }
+void infer_gru(Op& op) { infer_recurrent(op, /*gates=*/3); }
+void infer_lstm(Op& op) { infer_recurrent(op, /*gates=*/4); }
 
 // Inputs are [batch, heads, length, size], or [batch, length, heads * size].
 void infer_attention(Op& op) {
@@ -261,7 +262,10 @@ void set_recurrent_outputs(Op& op, Dim directions, Dim hidden) {
 }
 
 void infer_linear_attention(Op& op) {
-  if (op.has(3)) op.output(1).dtype = op.output(2).dtype = op.input(3).dtype;
+  if (op.has(3)) {
+    op.output(1).dtype = op.input(3).dtype;
+    op.output(2).dtype = op.input(3).dtype;
+  }
   const auto [batch, length, hidden] = op.dims<3>(0);
   const std::int64_t heads = op.positive("q_num_heads");
   const std::int64_t stated = op.integer("v_num_heads", 0);

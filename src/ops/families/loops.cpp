@@ -8,6 +8,8 @@ namespace {
 
 // Each round weakens a guess. After this many no new pattern is tried, and soon after nothing of the state is kept.
 constexpr int kMaxRounds = 8;
+// Before this opset, Scan has sequence lengths first, and a batch axis on everything.
+constexpr std::int64_t kScanWithoutBatch = 9;
 
 Dim at_iteration(Dim dim, Dim iteration, Dim value) {
   return transform(dim, [&](const Atom& atom) { return atom.self == iteration ? std::optional(value) : std::nullopt; });
@@ -86,7 +88,9 @@ class Induction {
     if (!joined.ranked || state.container != Container::Tensor) return state;
     if (!state.ranked) return joined.without_values();
     const auto shape = knowledge_.arena().copy(state.shape);
-    for (std::size_t k = 0; k < shape.size(); ++k) shape[k] = shape[k].is_unknown() ? joined.shape[k] : shape[k];
+    for (std::size_t k = 0; k < shape.size(); ++k) {
+      if (shape[k].is_unknown()) shape[k] = joined.shape[k];
+    }
     state.shape = shape;
     return state;
   }
@@ -130,8 +134,8 @@ class Induction {
     if (guess.sequence != nullptr) {
       const Dim length = produced.sequence != nullptr && !give_up ? produced.sequence->length : Dim::unknown();
       const bool was_empty = guess.sequence->length == 0;
-      guess.sequence = knowledge_.arena().make(
-          Sequence{next_guess(guess.sequence->length, initial.sequence->length, length, true)});
+      guess.sequence =
+          knowledge_.arena().make(Sequence{next_guess(guess.sequence->length, initial.sequence->length, length, true)});
       if (was_empty) {
         // The first items set the pattern.
         const Tensor items = forget_iteration(knowledge_, body_, produced);
@@ -224,8 +228,7 @@ Tensor allow_for_no_iterations(Op& op, Tensor stack, const Port& output, Dim tri
 
 Tensor without_axis(Op& op, Tensor tensor, std::size_t axis) {
   tensor = tensor.without_values();
-  tensor.shape =
-      op.arena().copy<Dim>(concatenate({tensor.shape.first(axis), tensor.shape.subspan(axis + 1)}));
+  tensor.shape = op.arena().copy<Dim>(concatenate({tensor.shape.first(axis), tensor.shape.subspan(axis + 1)}));
   return tensor;
 }
 
@@ -265,8 +268,11 @@ void infer_loop(Op& op) {
     if (!limit.is_unknown()) trips = min(trips, limit);
   }
   trips = select(starts, trips, 0);
-  if (trips.is_unknown())
-    trips = op.value_dependent(proves(starts) ? (op.has(0) ? min(max(stated, 0), 1) : 1) : 0, limit);
+  if (trips.is_unknown()) {
+    Dim fewest = 0;
+    if (proves(starts)) fewest = op.has(0) ? min(max(stated, 0), 1) : 1;
+    trips = op.value_dependent(fewest, limit);
+  }
   for (std::size_t i = 0; i < carried; ++i) op.output(i) = induction.state_after(i, trips);
   for (std::size_t i = carried; i < op.output_count(); ++i) {
     const Tensor stack = induction.stacked(induction.outputs()[i + 1], trips, 0);
@@ -276,8 +282,7 @@ void infer_loop(Op& op) {
 
 void infer_scan(Op& op) {
   const Graph& body = op.subgraph("body");
-  // Opset 8 has sequence lengths first, and a batch axis on everything.
-  const std::size_t batched = op.opset < 9 ? 1 : 0;
+  const std::size_t batched = op.opset < kScanWithoutBatch ? 1 : 0;
   const std::size_t count = op.input_count() - batched;
   const auto scanned = static_cast<std::size_t>(op.positive("num_scan_inputs"));
   if (scanned > count || op.output_count() < count - scanned)
@@ -308,7 +313,10 @@ void infer_scan(Op& op) {
   const Tensors initial(inputs.begin(), inputs.begin() + static_cast<std::ptrdiff_t>(carried));
   Induction induction(op, body, initial, 0, 0);
   Tensors first;
-  if (!induction.run(inputs, trips, [&](const Tensors& results) { first = first.empty() ? results : first; })) {
+  const auto keep_first = [&](const Tensors& results) {
+    if (first.empty()) first = results;
+  };
+  if (!induction.run(inputs, trips, keep_first)) {
     op.require(equal(trips, 0), "its body cannot run");
     if (batched == 0) set_without_iterations(op, body, initial, 0);
     return;

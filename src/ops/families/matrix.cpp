@@ -7,6 +7,7 @@
 namespace slicewise::rules {
 namespace {
 
+// From this opset on, Gemm's first operand may have leading axes.
 constexpr std::int64_t kGemmOfAnyRank = 29;
 
 void infer_matmul(Op& op) { op.set(0, matmul_shape(op, op.shape(0, 1), op.shape(1, 1))); }
@@ -153,7 +154,8 @@ Dims gemm_shape(Op& op, std::size_t a, std::size_t b, std::size_t bias) {
   auto [rows, n] = op.dims<2>(b);
   if (op.flag("transA") && shape.size() > 1) std::swap(shape[shape.size() - 2], shape.back());
   if (op.flag("transB")) std::swap(rows, n);
-  op.require_equal(std::exchange(shape.back(), n), rows, "the inner dims");
+  op.require_equal(shape.back(), rows, "the inner dims");
+  shape.back() = n;
   if (op.has(bias) && op.input(bias).ranked) op.require_broadcasts_to(op.shape(bias), shape);
   return shape;
 }

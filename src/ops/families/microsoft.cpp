@@ -70,7 +70,7 @@ void infer_qlinear_concat(Op& op) {
 
 void infer_qgemm(Op& op) {
   op.output(0).dtype = op.has(8) ? op.input(8).dtype : Float;
-  op.set(0, gemm_shape(op, 0, 3, 6));
+  op.set(0, gemm_shape(op, /*a=*/0, /*b=*/3, /*bias=*/6));
 }
 
 void infer_fused_gemm(Op& op) { op.set(0, gemm_shape(op, 0, 1, 2)); }
@@ -112,11 +112,12 @@ void infer_gather_packed(Op& op) {
 
 // A uint8 table packs several elements into each byte of its last axis.
 void infer_gather_block_quantized(Op& op) {
+  constexpr std::int64_t kBitsPerByte = 8;
   Dims data(op.shape(0, 1));
   const std::size_t axis = op.axis(op.integer("gather_axis", 0), data.size());
   Dims shape = concatenate({Shape(data).first(axis), op.shape(1), Shape(data).subspan(axis + 1)});
   if (op.input(0).dtype == Uint8 && !shape.empty())
-    shape.back() = shape.back() * (8 / std::min<std::int64_t>(op.positive("bits", 4), 8));
+    shape.back() = shape.back() * (kBitsPerByte / std::min(op.positive("bits", 4), kBitsPerByte));
   op.set(0, shape);
 }
 

@@ -19,8 +19,8 @@ void packed_attention(Op& op, std::size_t mask, std::size_t past) {
   if (op.has(mask) && op.input(mask).shape.size() == 2) op.require_broadcasts_to(op.shape(mask), Dims{batch, total});
 }
 
-void infer_projected_attention(Op& op) { packed_attention(op, 3, 4); }
-void infer_quantized_attention(Op& op) { packed_attention(op, 5, 8); }
+void infer_projected_attention(Op& op) { packed_attention(op, /*mask=*/3, /*past=*/4); }
+void infer_quantized_attention(Op& op) { packed_attention(op, /*mask=*/5, /*past=*/8); }
 
 // Q is [batch, length, hidden], or [batch, length, heads, 3, size] with K and V in it.
 // K and V are [batch, length, hidden], or [batch, heads, length, size], or K is [batch, length, heads, 2, size].
@@ -53,9 +53,11 @@ void multi_head_attention(Op& op, std::size_t past, std::size_t filled, bool sha
   op.set(3, {query[0], heads, query[1], total});
 }
 
-void infer_multi_head_attention(Op& op) { multi_head_attention(op, 6, 8, op.has(8)); }
+void infer_multi_head_attention(Op& op) { multi_head_attention(op, /*past=*/6, /*filled=*/8, op.has(8)); }
 
-void infer_decoder_masked_attention(Op& op) { multi_head_attention(op, 5, 7, op.flag("past_present_share_buffer")); }
+void infer_decoder_masked_attention(Op& op) {
+  multi_head_attention(op, /*past=*/5, /*filled=*/7, op.flag("past_present_share_buffer"));
+}
 
 // Only what every release of onnxruntime demands: recent ones also tie the total length to the length of the past.
 void require_group_query_sizes(Op& op, Dim batch, Dim length, Dim total) {

@@ -56,7 +56,8 @@ void infer_category_mapper(Op& op) {
 }
 
 void infer_label_encoder(Op& op) {
-  if (op.opset < 2) return infer_category_mapper(op);
+  constexpr std::int64_t kKeysAndValues = 2;  // Before this opset, it maps only between strings and integers.
+  if (op.opset < kKeysAndValues) return infer_category_mapper(op);
   const Attribute* values = op.attribute("values_tensor", AttributeType::Tensor);
   DType& dtype = op.output(0).dtype;
   if (values != nullptr && values->literal != nullptr) dtype = values->literal->dtype;

@@ -46,10 +46,12 @@ void infer_dequantize_packed(Op& op) {
 
 // A group of codes below a radix takes as many bits as its largest value.
 void infer_pack(Op& op) {
-  const DType word = op.output(0).dtype = dtype_attribute(op, "output_type").value_or(DType::Uint8);
+  constexpr std::int64_t kLargestGroup = 64;  // More codes overflow 64 bits even in radix 2.
+  const DType word = dtype_attribute(op, "output_type").value_or(DType::Uint8);
+  op.output(0).dtype = word;
   const bool by_bits = op.node.attribute("bits") != nullptr;
   const std::int64_t group = by_bits ? 1 : op.positive("group_size");
-  const auto values = by_bits || group > 64
+  const auto values = by_bits || group > kLargestGroup
                           ? std::nullopt
                           : product(Dims(static_cast<std::size_t>(group), op.positive("radix"))).constant();
   Dim width = by_bits ? op.positive("bits") : Dim::unknown();

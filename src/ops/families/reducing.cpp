@@ -89,14 +89,17 @@ void infer_cum_sum(Op& op) {
   Dims values;
   Dim total = 0;
   for (const Dim value : data.values) {
-    const Dim before = std::exchange(total, compute(op, Arithmetic::Add, total, value, data.dtype).integer);
+    const Dim before = total;
+    total = compute(op, Arithmetic::Add, total, value, data.dtype).integer;
     values.push_back(op.flag("exclusive") ? before : total);
   }
   op.set_values(0, values);
 }
 
 void infer_along_axis(Op& op) {
-  if (op.attribute("axis", AttributeType::Int) != nullptr && op.opset >= 13)
+  // Before this opset, the axis is where the input is flattened to a matrix.
+  constexpr std::int64_t kAlongOneAxis = 13;
+  if (op.attribute("axis", AttributeType::Int) != nullptr && op.opset >= kAlongOneAxis)
     op.axis(op.integer("axis"), op.shape(0).size());
   infer_same_shape(op);
 }

@@ -131,7 +131,9 @@ void infer_squeeze(Op& op) {
   Dims shape;
   if (listed && !listed->empty()) {
     // onnxruntime accepts an axis named twice.
-    for (Dim& axis : *listed) axis = axis.is_constant() ? op.axis(axis.offset(), x.size()) : axis;
+    for (Dim& axis : *listed) {
+      if (axis.is_constant()) axis = op.axis(axis.offset(), x.size());
+    }
     Dims distinct;
     for (const Dim axis : *listed) push_unique(distinct, axis);
     const auto axes = op.axes(distinct, x.size());
@@ -168,7 +170,11 @@ void infer_unsqueeze(Op& op) {
   if (!as_constants(*listed)) op.set(0, Dims(shape.size(), Dim::unknown()));
   const auto axes = op.axes(*listed, shape.size());
   auto next = x.begin();
-  for (std::size_t i = 0; i < shape.size(); ++i) shape[i] = contains(axes, i) ? 1 : *next++;
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    if (contains(axes, i)) continue;
+    shape[i] = *next;
+    ++next;
+  }
   op.reshape(shape);
 }
 

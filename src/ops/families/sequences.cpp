@@ -183,15 +183,18 @@ void infer_sequence_map(Op& op) {
 void infer_optional(Op& op) {
   const Attribute* type = op.has(0) ? nullptr : &op.required("type", AttributeType::Type);
   if (type != nullptr && type->value_type == nullptr) op.malformed("its type is empty");
-  Tensor& out = op.output(0) =
-      type == nullptr ? op.input(0).without_values() : op.engine().from_stored_type(*type->value_type);
-  out.container = out.container == Container::Tensor
-                      ? Container::Optional
-                      : (out.is_sequence() ? Container::OptionalSequence : Container::Other);
+  Tensor& out = op.output(0);
+  out = type == nullptr ? op.input(0).without_values() : op.engine().from_stored_type(*type->value_type);
+  if (out.container == Container::Tensor) {
+    out.container = Container::Optional;
+  } else {
+    out.container = out.is_sequence() ? Container::OptionalSequence : Container::Other;
+  }
 }
 
 void infer_optional_get_element(Op& op) {
-  Tensor& out = op.output(0) = op.input(0);
+  Tensor& out = op.output(0);
+  out = op.input(0);
   if (out.container == Container::Optional) out.container = Container::Tensor;
   if (out.container == Container::OptionalSequence) out.container = Container::Sequence;
 }

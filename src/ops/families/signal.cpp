@@ -4,6 +4,9 @@
 namespace slicewise::rules {
 namespace {
 
+// From this opset on, DFT's axis is an input, and defaults to the last signal axis instead of the first.
+constexpr std::int64_t kAxisAsInput = 20;
+
 Dim one_sided(Dim length) { return floor_div(length, 2) + 1; }
 
 Dim size_input(Op& op, std::size_t i) {
@@ -27,7 +30,7 @@ void infer_mel_weight_matrix(Op& op) {
 void infer_dft(Op& op) {
   Dims shape(op.shape(0, 2));
   op.set(0, Dims(shape.size(), Dim::unknown()));
-  const Dim stated = op.has(2) ? op.scalar(2) : op.integer("axis", op.opset < 20 ? 1 : -2);
+  const Dim stated = op.has(2) ? op.scalar(2) : op.integer("axis", op.opset < kAxisAsInput ? 1 : -2);
   Dim& size = shape[op.axes(Dims{stated}, shape.size())[0]];
   if (!op.has(2) && &size == &shape.back() && op.attribute("axis", AttributeType::Int) != nullptr)
     op.cannot_run("its axis is that of the real and imaginary parts");

@@ -8,6 +8,10 @@
 namespace slicewise::rules {
 namespace {
 
+// The opsets from which Pad's value is an input, and Split's last piece may be shorter.
+constexpr std::int64_t kPadValueAsInput = 11;
+constexpr std::int64_t kUnevenSplit = 18;
+
 Dims leading_axes(std::size_t count) {
   Dims axes;
   for (std::size_t i = 0; i < count; ++i) axes.push_back(i);
@@ -158,7 +162,8 @@ std::pair<std::size_t, Windows> split_windows(Op& op) {
   const Dim size = op.shape(0)[axis];
   const std::size_t count = op.output_count();
   Dims lengths = op.list("split", 1).value_or(Dims());
-  if (lengths.empty()) lengths = op.opset >= 18 ? onnx_split_lengths(size, count) : Dims(count, floor_div(size, count));
+  if (lengths.empty())
+    lengths = op.opset >= kUnevenSplit ? onnx_split_lengths(size, count) : Dims(count, floor_div(size, count));
   if (lengths.size() != count) op.cannot_run(text("it has {} lengths for {} outputs", lengths.size(), count));
   for (const Dim length : lengths)
     op.require(at_least(length, 0), "an axis of {} does not split into {}", size, lengths);
@@ -193,7 +198,7 @@ void infer_pad(Op& op) {
   op.set(0, shape);
 
   const Tensor& data = op.input(0);
-  if (x.size() != 1 || !is_constant || op.opset < 11 || !data.has_values || !op.small_output()) return;
+  if (x.size() != 1 || !is_constant || op.opset < kPadValueAsInput || !data.has_values || !op.small_output()) return;
   const std::int64_t before = amounts[0].first.constant().value_or(-1);
   if (before < 0 || amounts[0].second.offset() < 0) return;
   Element fill;

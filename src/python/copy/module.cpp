@@ -184,7 +184,7 @@ class DlpackArray {
       move(data(), view, DlpackArray(result, "the result").data(), view.packed());
       return result;
     }
-    constexpr std::align_val_t kAlignment{64};
+    constexpr std::align_val_t kAlignment{64};  // A cache line. Some libraries copy a buffer that is aligned less.
     void* buffer = ::operator new(static_cast<std::size_t>(view.bytes()) + 1, kAlignment);
     const nb::capsule owner(buffer, [](void* bytes) noexcept { ::operator delete(bytes, kAlignment); });
     move(data(), view, buffer, view.packed());

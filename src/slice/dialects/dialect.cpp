@@ -116,8 +116,9 @@ const Dialect& find_dialect(std::string_view name) {
   std::string plain(name);
   std::ranges::transform(plain, plain.begin(),
                          [](unsigned char c) { return c == '-' ? '_' : static_cast<char>(std::tolower(c)); });
-  for (const auto& [nickname, full] : {std::pair("tf", "tensorflow"), {"pytorch", "torch"}, {"trt", "tensorrt"}})
-    plain = plain == nickname ? full : plain;
+  for (const auto& [nickname, full] : {std::pair("tf", "tensorflow"), {"pytorch", "torch"}, {"trt", "tensorrt"}}) {
+    if (plain == nickname) plain = full;
+  }
   const auto found = std::ranges::find(all_dialects(), plain, &Dialect::name);
   if (found != all_dialects().end()) return *found;
   fail("there is no dialect {}; there are {}", quote(name), join(all_dialects(), ", ", std::mem_fn(&Dialect::name)));
@@ -150,7 +151,7 @@ Items items_by_masks(const List& begin, const List& end, const List& strides, co
                      SliceItem::Reader reader) {
   Items items;
   for (std::size_t i = 0; i < begin.size(); ++i) {
-    const auto is_set = [&](std::uint64_t mask) { return i < 64 && (mask >> i & 1U) != 0; };
+    const auto is_set = [&](std::uint64_t mask) { return i < Masks::kBits && (mask >> i & 1U) != 0; };
     if (is_set(masks.ellipsis)) {
       if (std::ranges::count(items, SliceItem::Kind::Ellipsis, &SliceItem::kind) > 0)
         fail("ellipsis_mask is {}, which marks more than one ellipsis", masks.ellipsis);
@@ -215,7 +216,7 @@ Window require_one_element(const Window& window, Validity& validity) {
 }
 
 std::size_t piece_count(std::string_view what, Dim count) {
-  constexpr std::int64_t kMostPieces = 1 << 20;
+  constexpr std::int64_t kMostPieces = 1 << 20;  // Each piece takes memory.
   count = shorten(count);
   if (!count.is_constant()) fail("{} is {}, which depends on the size; fix or assume the size", what, count);
   if (count.offset() < 1 || count.offset() > kMostPieces)
@@ -279,9 +280,11 @@ std::vector<Operation> Selection::to(std::string_view dialect) const {
   // No dialect can add an axis and empty it at once.
   Selection first = *this;
   std::vector<SliceItem> emptied;
-  for (Axis& axis : first.axes)
-    emptied.push_back(axis.source < 0 && axis.size != 1 ? SliceItem::range(0, std::exchange(axis.size, 1))
-                                                        : SliceItem::range());
+  for (Axis& axis : first.axes) {
+    const bool is_emptied = axis.source < 0 && axis.size != 1;
+    emptied.push_back(is_emptied ? SliceItem::range(0, axis.size) : SliceItem::range());
+    if (is_emptied) axis.size = 1;
+  }
   std::vector<Operation> operations = entry.write(first);
   if (first.shape() != shape())
     std::ranges::copy(entry.write(Slice(emptied).on(first.shape())), std::back_inserter(operations));

@@ -94,6 +94,8 @@ std::size_t piece_count(std::string_view what, Dim count);
 std::vector<Items> pieces_of_lengths(const List& lengths, std::int64_t axis);
 
 struct Masks {
+  static constexpr std::size_t kBits = 64;
+
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
   std::uint64_t ellipsis = 0;

@@ -15,10 +15,14 @@ Lowering::Lowering(const Selection& whole) : selection(whole), hints_(whole.hint
     const auto kept = std::ranges::find_if(later, [](const Selection::Axis& axis) { return axis.source >= 0; });
     const int limit = kept != later.end() ? kept->source : static_cast<int>(whole.windows.size());
     if (kept != later.begin()) {
-      next < limit ? void(++next) : inserted.push_back(i);
+      if (next < limit) {
+        ++next;
+      } else {
+        inserted.push_back(i);
+      }
       continue;
     }
-    while (next < limit) dropped.emplace_back(next++);
+    for (; next < limit; ++next) dropped.emplace_back(next);
     ++next;
   }
 }
@@ -93,7 +97,8 @@ Masked to_masks(const Selection& selection) {
     return item.kind == SliceItem::Kind::Range && !item.start && !item.stop && item.step == 1;
   };
   while (!items.empty() && is_whole_axis(items.back())) items = items.first(items.size() - 1);
-  if (items.size() > 63) fail("masks cover 63 entries, and this slice has {}", items.size());
+  constexpr std::size_t kMostEntries = Masks::kBits - 1;  // A mask is written as a signed integer.
+  if (items.size() > kMostEntries) fail("masks cover {} entries, and this slice has {}", kMostEntries, items.size());
   Masked out;
   for (const SliceItem& item : items) {
     const std::uint64_t bit = std::uint64_t{1} << out.begin.size();

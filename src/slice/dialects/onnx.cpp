@@ -46,7 +46,7 @@ Operations write_slice(const Selection& selection) {
 
 // Before opset 10 there are no steps, so a strided axis is gathered.
 Operations write_attribute_slice(const Selection& selection) {
-  constexpr std::int64_t kMostIndices = 1 << 20;
+  constexpr std::int64_t kMostIndices = 1 << 20;  // Each index is written out.
   Lowering lowering(selection);
   std::erase_if(lowering.cuts, [&](const Cut& cut) {
     if (cut.window.step == 1) return false;

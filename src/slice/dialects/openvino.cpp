@@ -27,8 +27,8 @@ Items read_strided(const Arguments& arguments) {
     const List flags = arguments.list(name);
     std::uint64_t bits = 0;
     for (std::size_t i = 0; i < flags.size(); ++i) {
-      if (i >= 64 || (flags[i] != 0 && flags[i] != 1))
-        fail("{} is {}, but must hold at most 64 zeros and ones", name, Dims(flags));
+      if (i >= Masks::kBits || (flags[i] != 0 && flags[i] != 1))
+        fail("{} is {}, but must hold at most {} zeros and ones", name, Dims(flags), Masks::kBits);
       bits |= std::uint64_t{flags[i] == 1} << i;
     }
     return bits;

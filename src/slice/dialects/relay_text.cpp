@@ -8,18 +8,19 @@ Slice from_relay_text(std::string_view source, Symbols& symbols) {
   Items items;
   std::vector<std::int64_t> inserted;
   // In this order the operators make one slice, whatever the rank.
-  int stage = 0;
+  enum class Stage : std::uint8_t { Start, Sliced, Squeezed, Expanded };
+  Stage stage = Stage::Start;
   for (const std::string_view line : split_outside_brackets(source, ';')) {
     if (line.empty()) continue;
     const auto calls = [&](std::string_view name) { return line.find(text("{}(", name)) != std::string_view::npos; };
     const auto arguments = parse_arguments(line, symbols);
-    if (calls("strided_slice") && stage < 1) {
-      stage = 1;
+    if (calls("strided_slice") && stage < Stage::Sliced) {
+      stage = Stage::Sliced;
       sliced = Slice::from("relay", arguments);
       items.assign(sliced->items().begin(), sliced->items().end());
       for (std::size_t i = 0; i < items.size(); ++i) items[i].axis = items[i].axis.value_or(i);
-    } else if (calls("squeeze") && stage < 2 && Arguments(arguments).has("axis")) {
-      stage = 2;
+    } else if (calls("squeeze") && stage < Stage::Squeezed && Arguments(arguments).has("axis")) {
+      stage = Stage::Squeezed;
       for (const std::int64_t axis : Arguments(arguments).axes("axis", "axis")) {
         if (std::ranges::count(items, axis, &SliceItem::axis) == 0) items.push_back({.axis = axis});
         SliceItem& item = *std::ranges::find(items, axis, &SliceItem::axis);
@@ -31,7 +32,7 @@ Slice from_relay_text(std::string_view source, Symbols& symbols) {
         };
       }
     } else if (calls("expand_dims") && Arguments(arguments).number("axis") >= 0) {
-      stage = 3;
+      stage = Stage::Expanded;
       const std::int64_t axis = Arguments(arguments).number("axis");
       const std::size_t count = piece_count("num_newaxis", Arguments(arguments).optional("num_newaxis").value_or(1));
       for (std::size_t i = 0; i < count; ++i) {
@@ -43,7 +44,7 @@ Slice from_relay_text(std::string_view source, Symbols& symbols) {
     }
   }
   for (const std::int64_t axis : inserted) items.push_back({.kind = SliceItem::Kind::NewAxis, .axis = axis});
-  return stage == 1 ? *sliced : Slice(items);
+  return stage == Stage::Sliced ? *sliced : Slice(items);
 }
 
 std::string to_relay_text(std::span<const Operation> operations) {

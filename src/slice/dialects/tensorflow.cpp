@@ -18,7 +18,9 @@ Window read_shrunk(const SliceItem& item, Dim size, Validity& validity) {
 Items read_masked(const Arguments& arguments, const Masks& masks, SliceItem::Reader reader) {
   Items items = items_by_masks(arguments.list("begin"), arguments.list_like("end", "begin"),
                                arguments.list_like("strides", "begin", 1), masks, reader);
-  for (SliceItem& item : items) item.reader = item.kind == SliceItem::Kind::Index ? read_shrunk : item.reader;
+  for (SliceItem& item : items) {
+    if (item.kind == SliceItem::Kind::Index) item.reader = read_shrunk;
+  }
   return items;
 }
 
@@ -42,9 +44,10 @@ Window read_with_masked_offset(const SliceItem& item, Dim size, Validity& validi
 Items read_tflite(const Arguments& arguments) {
   Masks masks = read_masks(arguments);
   const bool has_offset = arguments.number("offset") != 0;
-  const std::uint64_t masked_offsets = has_offset ? std::exchange(masks.end, 0) : 0;
+  const std::uint64_t masked_offsets = has_offset ? masks.end : 0;
+  if (has_offset) masks.end = 0;
   Items items = read_masked(arguments, masks, has_offset ? read_with_offset : nullptr);
-  for (std::size_t i = 0; i < std::min<std::size_t>(items.size(), 64); ++i) {
+  for (std::size_t i = 0; i < std::min(items.size(), Masks::kBits); ++i) {
     if (items[i].kind == SliceItem::Kind::Range && (masked_offsets >> i & 1U) != 0)
       items[i].reader = read_with_masked_offset;
     // Unlike TensorFlow, it applies the begin mask to a shrunk axis.

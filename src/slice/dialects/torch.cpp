@@ -87,8 +87,10 @@ std::vector<Items> read_tensor_split(const Arguments& arguments) {
   std::vector<Items> pieces;
   if (arguments.is_list(kName)) {
     std::optional<Dim> start;
-    for (const Dim index : arguments.list(kName))
-      pieces.push_back({on_dim(SliceItem::range(std::exchange(start, index), index), arguments)});
+    for (const Dim index : arguments.list(kName)) {
+      pieces.push_back({on_dim(SliceItem::range(start, index), arguments)});
+      start = index;
+    }
     pieces.push_back({on_dim(SliceItem::range(start), arguments)});
     return pieces;
   }

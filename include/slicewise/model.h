@@ -9,35 +9,13 @@
 
 #include "slicewise/dim.h"
 #include "slicewise/error.h"
+#include "slicewise/facts.h"
 #include "slicewise/options.h"
+#include "slicewise/reports.h"
 #include "slicewise/simplify_options.h"
 #include "slicewise/version.h"
 
 namespace slicewise {
-
-/// The root cause of an unknown.
-struct Unknown {
-  std::string code;    ///< As "unknown-operator".
-  std::string tensor;  ///< Where knowledge was first lost.
-  std::string description;
-  std::string advice;
-};
-
-/// Its dims are valid while the Analysis lives.
-struct TensorFacts {
-  std::string name;
-  std::string dtype;  ///< As "float32"; "?" if unknown.
-  std::string type;   ///< As "float32[batch, 3]".
-  std::optional<std::vector<Dim>> shape;
-  std::optional<std::vector<Dim>> values;  ///< Of a small integer or boolean tensor, in row-major order.
-  std::optional<Unknown> unknown;          ///< Absent if the type and shape are exact.
-};
-
-/// A Python boolean expression over the input symbols, and the node that it comes from.
-struct Requirement {
-  std::string condition;
-  std::string node;
-};
 
 class Analysis {
  public:
@@ -56,20 +34,42 @@ class Analysis {
   bool contains(std::string_view name) const;
   /// Throws InputError, with the closest names, if there is no such tensor.
   TensorFacts operator[](std::string_view name) const;
+  /// Visits the tensors in the order of `names`, and also those of subgraphs that repeat an earlier name.
+  void for_each_tensor(const std::function<void(const TensorView&)>& visit) const;
+
+  /// Of the main graph.
+  NamedTensors inputs() const;
+  NamedTensors outputs() const;
+  /// The main graph's in the order in which they can run, then those of each subgraph that can run.
+  std::vector<NodeFacts> nodes() const;
+  /// Nothing for an input or an initializer. Both throw InputError if there is no such tensor.
+  std::optional<NodeFacts> producer(std::string_view name) const;
+  /// The nodes that have the tensor as an input, each once.
+  std::vector<NodeFacts> consumers(std::string_view name) const;
+
+  /// What the caller, or the model's metadata, takes as given.
+  std::vector<std::string> assumptions() const;
   /// What the inputs must satisfy for the model to run. None rejects a size that runs.
   std::vector<Requirement> requirements() const;
   /// Where sizes that pass through int32 or floats stay exact.
   std::vector<Requirement> exact_ranges() const;
   /// Sizes near these that meet the requirements and assumptions, nearest first. Empty if none were found.
   std::vector<Sizes> nearest_sizes(const Sizes& sizes) const;
+
+  Overview overview() const;
+  /// Nothing unless the model was simplified.
+  const std::optional<SimplifyReport>& simplify_report() const;
   /// For each dim, the nodes that produced it; for an unknown one, the cause and what to do.
+  Explanation explanation(std::string_view name) const;
+  /// Visits the graph line by line. A pattern keeps the nodes whose name, operator or outputs contain it, or match it
+  /// as a glob.
+  void list(std::string_view pattern, const std::function<void(const ListingLine&)>& visit) const;
+
+  /// The same results as the command prints them.
+  std::string summary() const;
+  std::string json() const;
   std::string explain(std::string_view name) const;
   std::string explain_json(std::string_view name) const;
-
-  std::string summary() const;
-  /// One object.
-  std::string json() const;
-  /// The graph as text. A pattern keeps the nodes whose name, operator or outputs contain it, or match it as a glob.
   std::string show(std::string_view pattern = {}) const;
 
   /// Writes the annotated model. On failure the file stays as it was.
@@ -84,5 +84,10 @@ class Analysis {
   explicit Analysis(std::shared_ptr<State> state) : state_(std::move(state)) {}
   std::shared_ptr<State> state_;
 };
+
+/// The names that `SimplifyOptions::skip` takes.
+std::vector<std::string_view> rewrite_names();
+/// The text of a file or a pipe, for `Options::rules`. Throws InputError.
+std::string read_rules(const std::filesystem::path& path);
 
 }  // namespace slicewise

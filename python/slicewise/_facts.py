@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 from . import _core
 from ._options import to_integer
@@ -59,6 +60,31 @@ class Facts(Mapping[str, _core.TensorFacts]):
 
     def __repr__(self) -> str:
         return self._analysis.summary().rstrip()
+
+    @cached_property
+    def inputs(self) -> Mapping[str, _core.TensorFacts]:
+        """The main graph's inputs, in order."""
+        return {name: self[name] for name in self._analysis.input_names()}
+
+    @cached_property
+    def outputs(self) -> Mapping[str, _core.TensorFacts]:
+        """The main graph's outputs, in order."""
+        return {name: self[name] for name in self._analysis.output_names()}
+
+    @cached_property
+    def nodes(self) -> Sequence[_core.NodeFacts]:
+        """The main graph's in the order in which they can run, then those of each subgraph that can run."""
+        return tuple(self._analysis.nodes())
+
+    @property
+    def dtypes(self) -> set[str]:
+        """Every element type in the model."""
+        return self._analysis.dtypes()
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What the caller, or the model's metadata, takes as given."""
+        return self._analysis.assumptions()
 
     @property
     def requirements(self) -> list[Requirement]:

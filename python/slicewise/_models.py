@@ -33,10 +33,7 @@ def _source(model: Source) -> Any:
     return model.SerializeToString()
 
 
-def _deliver(analysis: _core.Analysis, model: Source, output: Path | None) -> ModelProto | bytes | None:
-    if output is not None:
-        analysis.save(output)
-        return None
+def _in_kind(analysis: _core.Analysis, model: Source) -> ModelProto | bytes:
     if isinstance(model, str | os.PathLike | bytes | bytearray | memoryview):
         return analysis.to_bytes()
     annotated: ModelProto = model.FromString(analysis.to_bytes())
@@ -58,7 +55,11 @@ def infer(model: Source, output: Path | None = None, **overrides: Unpack[Overrid
 
     A ModelProto gives a ModelProto; bytes or a path give bytes. With `output`, the model is written there instead.
     """
-    return _deliver(_core.analyze(_source(model), to_options(infer, overrides)), model, output)
+    analysis = _core.analyze(_source(model), to_options(infer, overrides))
+    if output is None:
+        return _in_kind(analysis, model)
+    analysis.save(output)
+    return None
 
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ if TYPE_CHECKING:
     @overload
     def simplify(
         model: Source, output: Path, *, skip: Texts = (), lower: Texts = (), **overrides: Unpack[Overrides]
-    ) -> None: ...
+    ) -> _core.SimplifyReport: ...
     @overload
     def simplify(
         model: ModelProto, output: None = None, *, skip: Texts = (), lower: Texts = (), **overrides: Unpack[Overrides]
@@ -79,21 +80,23 @@ if TYPE_CHECKING:
 
 def simplify(
     model: Source, output: Path | None = None, *, skip: Texts = (), lower: Texts = (), **overrides: Unpack[Overrides]
-) -> ModelProto | bytes | None:
+) -> ModelProto | bytes | _core.SimplifyReport:
     """The model with fewer nodes and the same outputs, still dynamic, and annotated as by `infer`.
 
     `skip` names rewrites to leave out, and `lower` the forms that a strict converter needs. A node that cannot be
-    lowered is named in a warning.
+    lowered is named in a warning. With `output`, the model is written there, and the result is a report.
     """
     choices = _core.SimplifyOptions(to_texts(skip), to_texts(lower))
     analysis = _core.simplify(_source(model), to_options(simplify, overrides), choices)
-    if lower:
-        import json
+    report = analysis.simplify_report()
+    for left in report.not_lowered:
         import warnings
 
-        for left in json.loads(analysis.json())["not_lowered"]:
-            warnings.warn(f"{left['node']} is not lowered: {left['why']}", stacklevel=2)
-    return _deliver(analysis, model, output)
+        warnings.warn(f"{left.node} is not lowered: {left.why}", stacklevel=2)
+    if output is None:
+        return _in_kind(analysis, model)
+    analysis.save(output)
+    return report
 
 
 def analyze(model: Source, **overrides: Unpack[Overrides]) -> Facts:

@@ -45,30 +45,26 @@ std::string sample_rule(const Inferred& inferred, const Node& node) {
   return text("{}({}) -> [{}]", node.operator_name(), node.inputs.empty() ? "" : text("x[{}]", dims), dims);
 }
 
-std::string fill(std::string_view wording, const Inferred& inferred, Cause cause) {
+}  // namespace
+
+Unknown unknown_of(const Inferred& inferred, Cause cause) {
   const Value& value = inferred.model[cause.value];
   const Node none;
   const Node& node = value.producer != nullptr ? *value.producer : none;
   const auto hazard = inferred.findings.hazards.find(node.id);
   const std::string tensor = quote(value.name);
   const std::string producer = value.producer != nullptr ? inferred.model.describe(node) : tensor;
-  const std::string why = hazard != inferred.findings.hazards.end() ? hazard->second : "its shape depends on the processor";
+  const std::string why =
+      hazard != inferred.findings.hazards.end() ? hazard->second : "its shape depends on the processor";
   const std::int64_t opset = value.graph != nullptr ? value.graph->opset(node.domain) : 0;
-  return text(fmt::runtime(wording), fmt::arg("tensor", tensor), fmt::arg("node", producer),
-              fmt::arg("rule", sample_rule(inferred, node)), fmt::arg("hazard", why), fmt::arg("opset", opset),
-              fmt::arg("newest", newest_opset(node.domain)));
-}
-
-const Wording& wording_of(Reason reason) { return kWordings.at(static_cast<std::size_t>(reason)); }
-
-}  // namespace
-
-std::string_view code_of(Reason reason) { return wording_of(reason).code; }
-std::string describe(const Inferred& inferred, Cause cause) {
-  return fill(wording_of(cause.reason).description, inferred, cause);
-}
-std::string advise(const Inferred& inferred, Cause cause) {
-  return fill(wording_of(cause.reason).advice, inferred, cause);
+  const std::string rule = cause.reason == Reason::UnknownOperator ? sample_rule(inferred, node) : "";
+  const std::int64_t newest = newest_opset(node.domain);
+  const auto fill = [&](std::string_view pattern) {
+    return text(fmt::runtime(pattern), fmt::arg("tensor", tensor), fmt::arg("node", producer), fmt::arg("rule", rule),
+                fmt::arg("hazard", why), fmt::arg("opset", opset), fmt::arg("newest", newest));
+  };
+  const Wording& wording = kWordings.at(static_cast<std::size_t>(cause.reason));
+  return {std::string(wording.code), std::string(value.name), fill(wording.description), fill(wording.advice)};
 }
 
 }  // namespace slicewise

@@ -4,8 +4,8 @@
 #include "ir/graph.h"
 #include "slicewise/check.h"
 
-namespace slicewise::report {
+namespace slicewise {
 
 CheckReport check(Model& model, const Options& options, const Profile& profile);
 
-}  // namespace slicewise::report
+}  // namespace slicewise

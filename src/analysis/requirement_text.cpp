@@ -1,7 +1,7 @@
 #include "analysis/requirement_text.h"
 
-#include "dim/text/format.h"
 #include "dim/prove/periodic.h"
+#include "dim/text/format.h"
 #include "dim/text/print.h"
 
 namespace slicewise {
@@ -132,14 +132,16 @@ std::optional<std::string> merge(const Group& group) {
 
 }  // namespace
 
-std::vector<RequirementLine> write_requirements(std::span<const Demand> demands) {
-  std::vector<RequirementLine> lines;
+std::vector<Requirement> write_requirements(const Model& model, std::span<const Demand> demands) {
+  const auto describe = [&](const Node* node) { return model.describe(*node); };
+  std::vector<Requirement> lines;
   for (const Group& group : group_by_topic(demands)) {
     if (const auto merged = merge(group)) {
-      lines.push_back({*merged, {}});
-      for (const Demand* demand : group) push_unique(lines.back().nodes, demand->node);
+      std::vector<const Node*> nodes;
+      for (const Demand* demand : group) push_unique(nodes, demand->node);
+      lines.push_back({*merged, join(nodes, ", ", describe)});
     } else {
-      for (const Demand* demand : group) lines.push_back({to_string(demand->clause), {demand->node}});
+      for (const Demand* demand : group) lines.push_back({to_string(demand->clause), describe(demand->node)});
     }
   }
   return lines;

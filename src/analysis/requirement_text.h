@@ -5,15 +5,11 @@
 #include <vector>
 
 #include "analysis/requirements.h"
+#include "slicewise/facts.h"
 
 namespace slicewise {
 
-struct RequirementLine {
-  std::string condition;           ///< One Python expression.
-  std::vector<const Node*> nodes;  ///< Those that ask for it.
-};
-
 /// Lines that together hold exactly where the demands do.
-std::vector<RequirementLine> write_requirements(std::span<const Demand> demands);
+std::vector<Requirement> write_requirements(const Model& model, std::span<const Demand> demands);
 
 }  // namespace slicewise

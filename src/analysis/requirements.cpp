@@ -9,9 +9,13 @@ namespace {
 
 // Comparing all pairs takes quadratic time; a longer list keeps some redundancy.
 constexpr std::size_t kMostCompared = 48;
+// Splitting a clause into its cases makes it plainer only while they are few and small.
 constexpr std::size_t kMostCases = 6;
 constexpr std::size_t kMostSymbolsSplit = 4;
 constexpr std::uint32_t kLargestSplit = 40;
+// Shortening the requirements may take a part of what inference may, and the last step always has a little left.
+constexpr std::int64_t kSteps = kStepsPerModel / 4;
+constexpr std::int64_t kStepsToFinish = kStepsPerModel / 20;
 
 std::uint32_t size_of(const Clause& clause) {
   std::uint32_t size = 0;
@@ -59,7 +63,11 @@ bool split_by_cases(const Clause& clause, std::vector<Clause>& cases) {
       if (other == i) continue;
       const Condition beaten =
           atom.kind == Kind::Max ? greater(branches[other], branches[i]) : less(branches[other], branches[i]);
-      unless.push_back(atom.is_extreme() ? beaten : (i == 0 ? !atom.condition() : atom.condition()));
+      if (atom.is_extreme()) {
+        unless.push_back(beaten);
+      } else {
+        unless.push_back(i == 0 ? !atom.condition() : atom.condition());
+      }
     }
     for (const auto [value, relation] : clause) {
       unless.push_back(
@@ -100,7 +108,7 @@ std::vector<Demand> tighten(Facts& facts, const std::vector<Demand>& demands) {
 }
 
 // Each in its shortest form given the simpler ones, and left out if they imply it.
-std::vector<Demand> keep_news(Facts& facts, std::vector<Demand> candidates) {
+std::vector<Demand> drop_implied(Facts& facts, std::vector<Demand> candidates) {
   const Facts::Scope scope(facts);
   std::ranges::stable_sort(candidates, {}, [](const Demand& demand) { return size_of(demand.clause); });
   std::vector<Demand> kept;
@@ -169,7 +177,7 @@ ExactRange solve_for_symbol(const ExactRange& stated) {
 
 std::vector<Demand> find_requirements(const Inferred& inferred, Symbols& symbols) {
   Context& context = symbols.context();
-  context.steps_left = kStepsPerModel / 4;
+  context.steps_left = kSteps;
   for (const SymbolInfo& symbol : inferred.context.symbols()) {
     if (!symbol.atom->traits.unbacked) context.symbol(symbol.name, symbol.declared);
   }
@@ -192,12 +200,12 @@ std::vector<Demand> find_requirements(const Inferred& inferred, Symbols& symbols
   for (const Clause& clause : assumed) {
     if (!context.facts.assume(clause)) return {};
   }
-  std::vector<Demand> demands = keep_news(context.facts, std::move(candidates));
-  demands = keep_news(context.facts, tighten(context.facts, demands));
+  std::vector<Demand> demands = drop_implied(context.facts, std::move(candidates));
+  demands = drop_implied(context.facts, tighten(context.facts, demands));
   for (std::size_t i = demands.size(); demands.size() <= kMostCompared && i-- > 0;) {
     if (follows_from_others(context.facts, demands, i)) demands.erase(demands.begin() + static_cast<std::ptrdiff_t>(i));
   }
-  context.steps_left = std::max(context.steps_left, kStepsPerModel / 20);
+  context.steps_left = std::max(context.steps_left, kStepsToFinish);
   for (Demand& demand : demands) demand.clause = excuse_zero_divisors(demand.clause);
   std::erase_if(demands, [](const Demand& demand) { return is_unknown(demand.clause) || proves_any(demand.clause); });
   std::ranges::stable_sort(demands, {}, [](const Demand& demand) {
@@ -207,9 +215,9 @@ std::vector<Demand> find_requirements(const Inferred& inferred, Symbols& symbols
   return demands;
 }
 
-std::vector<Clause> find_constraints(const Inferred& inferred, Symbols& symbols) {
+std::vector<Clause> find_constraints(const Inferred& inferred, std::span<const Demand> demands, Symbols& symbols) {
   std::vector<Clause> clauses;
-  for (const Demand& demand : find_requirements(inferred, symbols)) clauses.push_back(demand.clause);
+  for (const Demand& demand : demands) clauses.push_back(demand.clause);
   for (const auto& [clause, origin] : inferred.context.facts.learned()) {
     if (origin == kAssumed) clauses.push_back(copy_clause(symbols.context(), clause));
   }

@@ -6,7 +6,7 @@
 namespace slicewise {
 
 struct Demand {
-  Clause clause;               ///< Over the symbols given to `find_requirements`.
+  Clause clause;  ///< Over the symbols given to `find_requirements`.
   const Node* node = nullptr;
 };
 
@@ -15,7 +15,7 @@ struct Demand {
 std::vector<Demand> find_requirements(const Inferred& inferred, Symbols& symbols);
 
 /// The requirements and the assumptions together: all that sizes must meet.
-std::vector<Clause> find_constraints(const Inferred& inferred, Symbols& symbols);
+std::vector<Clause> find_constraints(const Inferred& inferred, std::span<const Demand> demands, Symbols& symbols);
 
 /// The ranges within which sizes that pass through int32 or floats are exact, without those that others imply.
 std::vector<std::pair<ExactRange, const Node*>> find_exact_ranges(const Inferred& inferred);

@@ -5,19 +5,19 @@
 
 #include "support/override.h"
 #include "support/progress.h"
-#include "support/text.h"
 
 namespace slicewise {
 namespace {
 
 // Remainders make conditions periodic, so sizes are tried one by one, this far.
 constexpr std::int64_t kScanned = 1024;
+// Mending one clause can break another, so the search for sizes gives up after this many changes.
 constexpr int kMostMoves = 16;
 // The work on one clause in one box: about half a second.
-constexpr std::int64_t kBoxCredit = 20'000'000;
+constexpr std::int64_t kStepsPerBox = 20'000'000;
 // What evaluating one atom at one point costs of that, and what setting up one proof does.
-constexpr std::int64_t kCreditPerAtom = 2;
-constexpr std::int64_t kCreditPerProof = 500;
+constexpr std::int64_t kStepsPerAtom = 2;
+constexpr std::int64_t kStepsPerProof = 500;
 // Trying this many points costs about as much as a proof that fails.
 constexpr double kMostEnumerated = 512;
 
@@ -113,7 +113,7 @@ class BoxDecider {
     for (const Clause& assumption : assumed) {
       for (const std::string& name : names_in(assumption, box.usual)) push_unique(names_, name);
     }
-    for (const Condition& condition : clause) cost_of_point_ += kCreditPerAtom * traits_of(condition.value).size;
+    for (const Condition& condition : clause) cost_of_point_ += kStepsPerAtom * traits_of(condition.value).size;
   }
 
   BoxVerdict run() {
@@ -124,7 +124,7 @@ class BoxDecider {
     // Widest first, so that a region which is true but hard to prove cannot hide a violation elsewhere.
     std::deque<Part> parts{whole};
     while (!parts.empty() && !violation_ && context_.steps_left > 0) {
-      report_progress("checking", static_cast<std::size_t>(kBoxCredit - context_.steps_left), kBoxCredit);
+      report_progress("checking", static_cast<std::size_t>(kStepsPerBox - context_.steps_left), kStepsPerBox);
       const Part part = parts.front();
       parts.pop_front();
       Sizes corner = box_.usual;
@@ -155,12 +155,16 @@ class BoxDecider {
       if (part[i].high - part[i].low > part[widest].high - part[widest].low) widest = i;
     }
     const std::int64_t middle = (part[widest].low + part[widest].high) / 2;
-    parts.emplace_back(part)[widest].high = middle;
-    parts.emplace_back(part)[widest].low = middle + 1;
+    Part lower = part;
+    lower[widest].high = middle;
+    parts.push_back(lower);
+    Part upper = part;
+    upper[widest].low = middle + 1;
+    parts.push_back(upper);
   }
 
   bool proves_in(const Part& part) {
-    context_.steps_left -= kCreditPerProof;
+    context_.steps_left -= kStepsPerProof;
     Facts& facts = context_.facts;
     const Facts::Scope scope(facts);
     bool has_points = std::ranges::all_of(assumed_, [&](const Clause& clause) { return facts.assume(clause); });
@@ -217,7 +221,7 @@ class BoxDecider {
   std::span<const Clause> assumed_;
   const Box& box_;
   std::vector<std::string> names_;
-  std::int64_t cost_of_point_ = kCreditPerAtom;
+  std::int64_t cost_of_point_ = kStepsPerAtom;
   std::optional<Sizes> violation_;
   bool has_open_point_ = false;  // At some point, the clause depends on a symbol that the box leaves free.
 };
@@ -244,12 +248,8 @@ std::vector<Sizes> nearest_sizes(std::span<const Clause> clauses, const Sizes& s
 }
 
 BoxVerdict decide_in_box(Context& context, const Clause& clause, std::span<const Clause> assumed, const Box& box) {
-  const Override budget(context.steps_left, kBoxCredit);
+  const Override budget(context.steps_left, kStepsPerBox);
   return BoxDecider(context, clause, assumed, box).run();
-}
-
-std::string to_string(const Sizes& sizes) {
-  return join(sizes, ", ", [](const auto& entry) { return text("{}={}", entry.first, entry.second); });
 }
 
 }  // namespace slicewise

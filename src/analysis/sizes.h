@@ -27,7 +27,4 @@ struct BoxVerdict {
 /// Whether the clause holds at all sizes in the box that meet `assumed`, whatever the other symbols are.
 BoxVerdict decide_in_box(Context& context, const Clause& clause, std::span<const Clause> assumed, const Box& box);
 
-/// "batch=1, sequence=8", for the symbols in `sizes`.
-std::string to_string(const Sizes& sizes);
-
 }  // namespace slicewise

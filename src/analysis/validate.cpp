@@ -3,7 +3,7 @@
 #include "ops/operators.h"
 #include "ops/signature.h"
 
-namespace slicewise::report {
+namespace slicewise {
 namespace {
 
 // A longer list of types helps nobody.
@@ -22,7 +22,7 @@ constexpr auto kListInputs = std::to_array<ListInputs>(
      {"ReduceSumSquare", 1, 1}, {"Squeeze", 1, 1},    {"CenterCropPad", 1, 1}, {"ReverseSequence", 1, 1},
      {"Slice", 1, 4},           {"Tile", 1, 1},       {"Trilu", 1, 1},         {"Unsqueeze", 1, 1}});
 
-// Attributes that a signature calls optional, but of which onnxruntime needs one. Each names a part of their names.
+// Attributes that a signature calls optional, but of which a runtime needs one. Each names a part of their names.
 constexpr auto kNeededAttributes =
     std::to_array<std::pair<std::string_view, std::string_view>>({{"CategoryMapper", "cats_int64s"},
                                                                   {"CategoryMapper", "cats_strings"},
@@ -286,7 +286,7 @@ class Validator {
   void check_value(const Node& node, const Attribute& attribute, const AttributeSignature& expected) {
     const bool is_number = attribute.type == AttributeType::Int;
     const std::string value = is_number ? std::to_string(attribute.integer) : std::string(attribute.text);
-    // onnxruntime reads an empty auto_pad as NOTSET.
+    // An empty auto_pad runs as NOTSET.
     const bool is_default = value.empty() && attribute.name == "auto_pad";
     if (!expected.choices.empty() && !is_default && !contains(expected.choices, value))
       add(node, text("has '{}' = {}, not one of {}", expected.name, quote(value), join(expected.choices)));
@@ -355,4 +355,4 @@ std::vector<std::string> validate(const Model& model, const Inferred* inferred) 
   return Validator(model, inferred).run();
 }
 
-}  // namespace slicewise::report
+}  // namespace slicewise

@@ -3,9 +3,9 @@
 
 #include "infer/inferred.h"
 
-namespace slicewise::report {
+namespace slicewise {
 
-/// What makes the model invalid at every size. Without an inferred, only the types that the file gives are followed.
+/// What makes the model invalid at every size. Without `inferred`, only the types that the file gives are followed.
 std::vector<std::string> validate(const Model& model, const Inferred* inferred);
 
-}  // namespace slicewise::report
+}  // namespace slicewise

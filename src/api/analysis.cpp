@@ -1,10 +1,14 @@
-#include "infer/annotate.h"
+#include "analysis/explain.h"
+#include "analysis/facts.h"
+#include "analysis/listing.h"
 #include "analysis/requirements.h"
 #include "analysis/sizes.h"
+#include "analysis/wiring.h"
 #include "formats/onnx/external_data.h"
 #include "formats/onnx/read.h"
 #include "formats/onnx/write.h"
-#include "report/json.h"
+#include "infer/annotate.h"
+#include "rewrite/simplify.h"
 #include "slicewise/model.h"
 #include "support/progress.h"
 #include "targets/onnxruntime/quirks.h"
@@ -50,6 +54,18 @@ void forget_stale_shapes(Model& model, const Options& options) {
   }
 }
 
+SimplifyReport to_report(const rewrite::Outcome& outcome) {
+  SimplifyReport report{outcome.before, outcome.after, outcome.applied};
+  for (const auto& [node, why] : outcome.not_lowered) report.not_lowered.push_back({node, why});
+  return report;
+}
+
+NamedTensors facts_of(const Inferred& inferred, std::span<const Port> ports) {
+  std::vector<TensorFacts> tensors;
+  for (const Port& port : ports) tensors.push_back(facts_of(inferred, port.value));
+  return NamedTensors(std::move(tensors));
+}
+
 template <class From>
 onnx::Source open_source(const From& from, const Progress& progress) {
   const Override<const Progress*> watching(current_progress, &progress);
@@ -69,7 +85,9 @@ struct Analysis::State {
     if (choices != nullptr) {
       forget_stale_shapes(model, options);
       tie_assumptions(model, options);
-      outcome = rewrite::simplify(model, options, *choices, [&](std::string_view bytes) { source.release(bytes); });
+      const rewrite::Outcome outcome =
+          rewrite::simplify(model, options, *choices, [&](std::string_view bytes) { source.release(bytes); });
+      simplify_report = to_report(outcome);
     }
     inference = std::make_unique<Inference>(model, *model.main, options);
     source.require_unchanged();
@@ -102,12 +120,25 @@ struct Analysis::State {
     return found->second;
   }
 
+  const std::vector<Requirement>& requirements() {
+    const auto watching = watch();
+    if (!known_requirements) known_requirements = requirements_of(inferred());
+    return *known_requirements;
+  }
+
+  const Wiring& wiring() {
+    if (!known_wiring) known_wiring.emplace(inferred());
+    return *known_wiring;
+  }
+
   Options options;
   onnx::Source source;
   Model model;
   onnx::DataFiles data_files;
   std::unique_ptr<Inference> inference;
-  std::optional<rewrite::Outcome> outcome;
+  std::optional<SimplifyReport> simplify_report;
+  std::optional<std::vector<Requirement>> known_requirements;
+  std::optional<Wiring> known_wiring;
   bool annotated = false;
   HashMap<std::string_view, ValueId> by_name;
   std::vector<std::string_view> names;
@@ -136,22 +167,36 @@ std::vector<std::string> Analysis::names() const {
 }
 
 bool Analysis::contains(std::string_view name) const { return state_->index().contains(name); }
+
 TensorFacts Analysis::operator[](std::string_view name) const {
-  return report::facts_of(state_->inferred(), state_->find(name));
+  return facts_of(state_->inferred(), state_->find(name));
 }
-std::vector<Requirement> Analysis::requirements() const {
-  const auto watching = state_->watch();
-  return report::requirements_of(state_->inferred());
+
+void Analysis::for_each_tensor(const std::function<void(const TensorView&)>& visit) const {
+  const Inferred& inferred = state_->inferred();
+  for_each_reached_graph(inferred, *inferred.model.main, [&](const Graph& graph) {
+    for_each_value(inferred.model, graph, [&](ValueId id) { visit(view_of(inferred, id)); });
+  });
 }
+
+NamedTensors Analysis::inputs() const { return facts_of(state_->inferred(), state_->model.main->inputs); }
+NamedTensors Analysis::outputs() const { return facts_of(state_->inferred(), state_->model.main->outputs); }
+std::vector<NodeFacts> Analysis::nodes() const { return state_->wiring().nodes(); }
+
+std::optional<NodeFacts> Analysis::producer(std::string_view name) const {
+  return state_->wiring().producer(state_->find(name));
+}
+
+std::vector<NodeFacts> Analysis::consumers(std::string_view name) const {
+  return state_->wiring().consumers(state_->find(name));
+}
+
+std::vector<std::string> Analysis::assumptions() const { return state_->inferred().interface.assumptions(); }
+std::vector<Requirement> Analysis::requirements() const { return state_->requirements(); }
+
 std::vector<Requirement> Analysis::exact_ranges() const {
   const auto watching = state_->watch();
-  return report::exact_ranges_of(state_->inferred());
-}
-std::string Analysis::explain(std::string_view name) const {
-  return report::explain(state_->inferred(), state_->find(name));
-}
-std::string Analysis::explain_json(std::string_view name) const {
-  return report::explain_json(state_->inferred(), state_->find(name));
+  return exact_ranges_of(state_->inferred());
 }
 
 std::vector<Sizes> Analysis::nearest_sizes(const Sizes& sizes) const {
@@ -161,18 +206,24 @@ std::vector<Sizes> Analysis::nearest_sizes(const Sizes& sizes) const {
   }
   const auto watching = state_->watch();
   Symbols symbols;
-  return slicewise::nearest_sizes(find_constraints(state_->inferred(), symbols), sizes);
+  const std::vector<Demand> demands = find_requirements(state_->inferred(), symbols);
+  return slicewise::nearest_sizes(find_constraints(state_->inferred(), demands, symbols), sizes);
 }
 
-std::string Analysis::summary() const {
+Overview Analysis::overview() const {
   const auto watching = state_->watch();
-  return report::summary(state_->inferred()) + (state_->outcome ? report::summary(*state_->outcome) : "");
+  return overview_of(state_->inferred(), state_->requirements());
 }
-std::string Analysis::json() const {
-  const auto watching = state_->watch();
-  return report::to_json(state_->inferred(), state_->outcome);
+
+const std::optional<SimplifyReport>& Analysis::simplify_report() const { return state_->simplify_report; }
+
+Explanation Analysis::explanation(std::string_view name) const {
+  return slicewise::explain(state_->inferred(), state_->find(name));
 }
-std::string Analysis::show(std::string_view pattern) const { return report::show(*state_->inference, pattern); }
+
+void Analysis::list(std::string_view pattern, const std::function<void(const ListingLine&)>& visit) const {
+  list_graph(*state_->inference, pattern, visit);
+}
 
 void Analysis::save(const std::filesystem::path& path) const {
   if (path.empty()) fail("the output's path is empty");
@@ -208,5 +259,19 @@ std::string Analysis::to_bytes() const {
   });
   return bytes;
 }
+
+bool NamedTensors::contains(std::string_view name) const {
+  return std::ranges::find(tensors_, name, &TensorFacts::name) != tensors_.end();
+}
+
+TensorFacts NamedTensors::operator[](std::string_view name) const {
+  const auto found = std::ranges::find(tensors_, name, &TensorFacts::name);
+  if (found == tensors_.end()) fail("none of these tensors is named {}", quote(name));
+  return *found;
+}
+
+std::vector<std::string_view> rewrite_names() { return rewrite::rewrite_names(); }
+
+std::string read_rules(const std::filesystem::path& path) { return std::string(onnx::Source(path).bytes()); }
 
 }  // namespace slicewise

@@ -14,7 +14,7 @@ CheckReport check_source(const From& from, const Options& options, const Profile
   const onnx::Source source(from);
   Model model;
   onnx::read_model(source, model);
-  CheckReport result = report::check(model, options, profile);
+  CheckReport result = check(model, options, profile);
   source.require_unchanged();
   return result;
 }

@@ -1,20 +1,23 @@
 // The command line: options in, text out.
 #include <CLI/CLI.hpp>
 
+#include <array>
 #include <csignal>
 #include <cstdio>
+#include <ranges>
 
 #include "cli/heap.h"
 #include "cli/terminal.h"
-#include "formats/onnx/files.h"
-#include "report/json.h"
-#include "slice/dialects/dialect.h"
 #include "slicewise/check.h"
+#include "slicewise/render.h"
+#include "support/text.h"
 
 namespace slicewise::cli {
 namespace {
 
 enum Status : std::uint8_t { Done = 0, Faulty = 1, BadUsage = 2 };
+
+constexpr std::array<std::string_view, 4> kStandardOutput{"-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"};
 
 class Command {
  public:
@@ -32,7 +35,7 @@ class Command {
          {"check", &Command::add_check},
          {"slice", &Command::add_slice}}};
     const std::string_view first = argc > 1 ? argv[1] : "";
-    const bool is_named = contains(std::views::keys(kCommands), first);
+    const bool is_named = std::ranges::count(std::views::keys(kCommands), first) > 0;
     for (const auto& [name, add] : kCommands) {
       if (name == first || !is_named) (this->*add)(app);
     }
@@ -76,7 +79,7 @@ class Command {
   }
 
   int refuse(std::string_view message, Status status) {
-    if (json_) print(report::error_json(message));
+    if (json_) print(error_json(message) + "\n");
     terminal_.clear();
     std::fputs(text("slicewise: {}\n", message).c_str(), stderr);
     return status;
@@ -85,7 +88,7 @@ class Command {
   // When the model goes to standard output, the report makes way.
   void print(std::string_view report) {
     terminal_.clear();
-    const bool is_taken = contains(std::array{"-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"}, output_);
+    const bool is_taken = std::ranges::count(kStandardOutput, output_) > 0;
     std::fwrite(report.data(), 1, report.size(), is_taken ? stderr : stdout);
   }
 
@@ -128,8 +131,7 @@ class Command {
   std::filesystem::path model_path() const { return model_ == "-" ? "/dev/stdin" : model_; }
 
   const Options& options() {
-    for (const std::string& file : std::exchange(rule_files_, {}))
-      options_.rules.emplace_back(onnx::Source(std::filesystem::path(file)).bytes());
+    for (const std::string& file : std::exchange(rule_files_, {})) options_.rules.push_back(read_rules(file));
     options_.progress = [this](auto... state) { terminal_.report(state...); };
     options_.snapshot = false;
     Terminal::report_shrunk_files();
@@ -166,7 +168,7 @@ class Command {
     add_list(command, "--skip", choices_.skip, "REWRITE", "Leave a rewrite out");
     add_list(command, "--lower", choices_.lower, "FORM",
              "For strict converters: positive-steps, unit-steps, single-axis, in-range-bounds, split-as-slices or all");
-    command.footer([] { return "Rewrites: " + join(rewrite::rewrite_names()); });
+    command.footer([] { return "Rewrites: " + join(rewrite_names()); });
     command.callback(
         [this] { save_and_report(keep(Analysis::of_simplified_file(model_path(), options(), choices_))); });
   }
@@ -215,17 +217,16 @@ class Command {
     add_list(command, "--to", query_.to, "DIALECT", "Write it in this dialect");
     add_list(command, "--assume", query_.assume, "CONDITION", "Take a fact as given: 'n >= 2'");
     command.add_flag("--json", json_, "Print one JSON object and nothing else");
-    command.footer(
-        [] { return "Dialects: " + join(dialects::all_dialects(), ", ", std::mem_fn(&dialects::Dialect::name)); });
+    command.footer([] { return "Dialects: " + join(dialect_names()); });
     command.callback([this] {
       Symbols symbols;
-      const auto answers = report::answer(query_, symbols);
-      print(json_ ? report::to_json(query_, answers) + "\n" : report::to_text(query_, answers));
+      const auto answers = answer(query_, symbols);
+      print(json_ ? to_json(answers) + "\n" : to_text(answers));
     });
   }
 
   Terminal terminal_;
-  report::SliceQuery query_;
+  SliceQuery query_;
   Options options_;
   SimplifyOptions choices_;
   Profile profile_;

@@ -40,6 +40,13 @@ void def_operator(nb::class_<SymbolicDim>& type, std::string_view name) {
   }
 }
 
+// The order in which the shared symbols were made depends on all that the process has done.
+std::vector<std::string> sorted_names(Dim dim) {
+  std::vector<std::string> names = symbol_names(dim);
+  std::ranges::sort(names);
+  return names;
+}
+
 Dim with_sizes(const SymbolicDim& self, nb::handle mapping, const nb::kwargs& named) {
   nb::dict sizes;
   if (!mapping.is_none()) sizes.update(mapping);
@@ -119,7 +126,7 @@ void bind_dims(nb::module_& module) {
           nb::sig("def __reduce__(self) -> tuple[type, tuple[str]]"))
       .def("__neg__", [](const SymbolicDim& self) { return checked(-self.dim); })
       .def_prop_ro(
-          "symbols", [](const SymbolicDim& self) { return symbol_names(self.dim); }, "The names in it.")
+          "symbols", [](const SymbolicDim& self) { return sorted_names(self.dim); }, "The names in it, sorted.")
       .def("substitute", with_sizes, "sizes"_a = nb::none(), "named"_a,
            nb::sig("def substitute(self, sizes: collections.abc.Mapping[str, int | Dim | str] | None = None, **named: "
                    "int | Dim | str) -> int | Dim"),
@@ -128,7 +135,7 @@ void bind_dims(nb::module_& module) {
           "evaluate",
           [](const SymbolicDim& self, nb::handle mapping, const nb::kwargs& named) {
             const Dim value = with_sizes(self, mapping, named);
-            if (!value.is_constant()) fail("{} needs a value for {}", self.dim, join(symbol_names(value)));
+            if (!value.is_constant()) fail("{} needs a value for {}", self.dim, join(sorted_names(value)));
             return value.offset();
           },
           "sizes"_a = nb::none(), "named"_a,

@@ -2,6 +2,7 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -11,6 +12,7 @@
 #include "python/bindings.h"
 #include "python/rules.h"
 #include "slicewise/check.h"
+#include "slicewise/render.h"
 #include "support/text.h"
 
 namespace slicewise::python {
@@ -61,14 +63,37 @@ nb::bytes to_bytes(const Analysis& analysis) {
 }
 
 // Names in a model need not be UTF-8.
-nb::str to_text(std::string_view raw) {
+nb::str to_str(std::string_view raw) {
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(raw.data(), std::ssize(raw), "surrogateescape"));
 }
 
-std::string from_text(const nb::str& name) {
+std::string from_str(const nb::str& name) {
   const auto raw = nb::cast<nb::bytes>(name.attr("encode")("utf-8", "surrogateescape"));
   return {raw.c_str(), raw.size()};
 }
+
+std::vector<nb::str> to_strs(const std::vector<std::string>& raw) {
+  std::vector<nb::str> names;
+  for (const std::string& name : raw) names.push_back(to_str(name));
+  return names;
+}
+
+std::vector<nb::str> names_of(const NamedTensors& tensors) {
+  std::vector<nb::str> names;
+  for (const TensorFacts& tensor : tensors) names.push_back(to_str(tensor.name));
+  return names;
+}
+
+std::set<std::string_view> dtypes_of(const Analysis& analysis) {
+  std::set<std::string_view> dtypes;
+  analysis.for_each_tensor([&](const TensorView& tensor) { dtypes.insert(tensor.dtype); });
+  return dtypes;
+}
+
+// In Python, a tensor leads to its nodes by itself.
+struct Tensor : TensorFacts {
+  Analysis analysis;
+};
 
 void bind_options(nb::module_& module) {
   nb::class_<Options>(module, "Options")
@@ -94,30 +119,73 @@ void bind_options(nb::module_& module) {
   nb::class_<Profile>(module, "Profile").def(nb::init<Texts, Texts, Texts>());
 }
 
-void bind_results(nb::module_& module) {
-  nb::class_<Requirement>(module, "Requirement")
-      .def_ro("condition", &Requirement::condition)
-      .def_ro("node", &Requirement::node);
+void bind_node(nb::module_& module) {
+  nb::class_<NodeFacts>(module, "NodeFacts",
+                        "One node. Its inputs and outputs are names; one that is left out is empty.")
+      .def_ro("index", &NodeFacts::index, "Its place in `Facts.nodes`.")
+      .def_prop_ro("name", [](const NodeFacts& self) { return to_str(self.name); })
+      .def_prop_ro("op_type", [](const NodeFacts& self) { return to_str(self.op_type); })
+      .def_prop_ro("domain", [](const NodeFacts& self) { return to_str(self.domain); })
+      .def_prop_ro("inputs", [](const NodeFacts& self) { return to_strs(self.inputs); })
+      .def_prop_ro("outputs", [](const NodeFacts& self) { return to_strs(self.outputs); })
+      .def(
+          "__eq__",
+          [](const NodeFacts& self, nb::handle other) {
+            return nb::isinstance<NodeFacts>(other) && self == nb::cast<const NodeFacts&>(other);
+          },
+          "other"_a.none())
+      .def("__hash__", [](const NodeFacts& self) { return self.index; })
+      .def("__repr__", [](const NodeFacts& self) {
+        return printable(text("<{} = {}({})>", join(self.outputs), self.op_type, join(self.inputs)));
+      });
+}
+
+void bind_tensor(nb::module_& module) {
   nb::class_<Unknown>(module, "Unknown", "The root cause of an unknown.")
       .def_ro("code", &Unknown::code)
-      .def_prop_ro("tensor", [](const Unknown& self) { return to_text(self.tensor); })
+      .def_prop_ro("tensor", [](const Unknown& self) { return to_str(self.tensor); })
       .def_ro("description", &Unknown::description)
       .def_ro("advice", &Unknown::advice)
       .def("__repr__", [](const Unknown& self) { return text("<Unknown: {}>", self.description); });
   const auto dims = [](std::string_view name) { return text("def {}(self, /) -> tuple[int | Dim, ...] | None", name); };
-  nb::class_<TensorFacts>(module, "TensorFacts", "What is known of one tensor. None is unknown.")
-      .def_prop_ro("name", [](const TensorFacts& self) { return to_text(self.name); })
+  nb::class_<Tensor>(module, "TensorFacts", "What is known of one tensor. None is unknown.")
+      .def_prop_ro("name", [](const Tensor& self) { return to_str(self.name); })
       .def_ro("dtype", &TensorFacts::dtype)
       .def_prop_ro(
-          "shape", [](const TensorFacts& self) { return export_dims(self.shape); },
+          "shape", [](const Tensor& self) { return export_dims(self.shape); },
           nb::for_getter(nb::sig(dims("shape").c_str())))
       .def_prop_ro(
-          "values", [](const TensorFacts& self) { return export_dims(self.values); },
+          "values", [](const Tensor& self) { return export_dims(self.values); },
           nb::for_getter(nb::sig(dims("values").c_str())))
       .def_ro("unknown", &TensorFacts::unknown)
-      .def("__repr__", [](const TensorFacts& self) {
+      .def_ro("is_container", &TensorFacts::is_container, "Whether it is a sequence, a map or an optional.")
+      .def_ro("has_default", &TensorFacts::has_default, "Whether it is an input that a caller may leave out.")
+      .def_prop_ro(
+          "producer", [](const Tensor& self) { return self.analysis.producer(self.name); },
+          "None for an input or an initializer.")
+      .def_prop_ro(
+          "consumers", [](const Tensor& self) { return self.analysis.consumers(self.name); },
+          "The nodes that have it as an input.")
+      .def("__repr__", [](const Tensor& self) {
         return text("<{}: {}{}>", printable(self.name), self.type, self.values ? " = " + to_string(*self.values) : "");
       });
+}
+
+void bind_reports(nb::module_& module) {
+  using NotLowered = SimplifyReport::NotLowered;
+  nb::class_<NotLowered>(module, "NotLowered")
+      .def_ro("node", &NotLowered::node)
+      .def_ro("why", &NotLowered::why)
+      .def("__repr__", [](const NotLowered& self) { return text("<{}: {}>", self.node, self.why); });
+  nb::class_<SimplifyReport>(module, "SimplifyReport", "What simplification did.")
+      .def_ro("nodes_before", &SimplifyReport::nodes_before, "Counts by operator, without Constant.")
+      .def_ro("nodes_after", &SimplifyReport::nodes_after)
+      .def_ro("rewrites", &SimplifyReport::rewrites, "How often each was applied.")
+      .def_ro("not_lowered", &SimplifyReport::not_lowered)
+      .def("__repr__", [](const SimplifyReport& self) { return std::string(trim(to_text(self))); });
+  nb::class_<Requirement>(module, "Requirement")
+      .def_ro("condition", &Requirement::condition)
+      .def_ro("node", &Requirement::node);
   nb::class_<Fault>(module, "Fault")
       .def_ro("kind", &Fault::kind)
       .def_ro("message", &Fault::message)
@@ -137,19 +205,22 @@ void bind_results(nb::module_& module) {
 
 void bind_model(nb::module_& module) {
   bind_options(module);
-  bind_results(module);
+  bind_node(module);
+  bind_tensor(module);
+  bind_reports(module);
   nb::class_<Analysis>(module, "Analysis")
-      .def("names",
-           [](const Analysis& self) {
-             std::vector<nb::str> names;
-             for (const std::string& name : self.names()) names.push_back(to_text(name));
-             return names;
-           })
-      .def("contains", [](const Analysis& self, const nb::str& name) { return self.contains(from_text(name)); })
+      .def("names", [](const Analysis& self) { return to_strs(self.names()); })
+      .def("input_names", [](const Analysis& self) { return names_of(self.inputs()); })
+      .def("output_names", [](const Analysis& self) { return names_of(self.outputs()); })
+      .def("nodes", &Analysis::nodes)
+      .def("dtypes", dtypes_of)
+      .def("assumptions", [](const Analysis& self) { return to_strs(self.assumptions()); })
+      .def("simplify_report", [](const Analysis& self) { return self.simplify_report().value(); })
+      .def("contains", [](const Analysis& self, const nb::str& name) { return self.contains(from_str(name)); })
       .def(
-          "tensor", [](const Analysis& self, const nb::str& name) { return self[from_text(name)]; },
+          "tensor", [](const Analysis& self, const nb::str& name) { return Tensor{self[from_str(name)], self}; },
           nb::keep_alive<0, 1>())
-      .def("explain", [](const Analysis& self, const nb::str& name) { return self.explain(from_text(name)); })
+      .def("explain", [](const Analysis& self, const nb::str& name) { return self.explain(from_str(name)); })
       .def("requirements", &Analysis::requirements)
       .def("exact_ranges", &Analysis::exact_ranges)
       .def("nearest_sizes", &Analysis::nearest_sizes)

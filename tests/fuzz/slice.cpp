@@ -1,23 +1,22 @@
 // Any key or dialect arguments are either refused with an InputError, or can be described and translated.
-#include "report/json.h"
-#include "slice/dialects/dialect.h"
+#include "slicewise/render.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace slicewise;
   if (size < 2) return 0;
   // Two bytes pick the dialects; the rest is the shape, a bar, and the slice.
-  const auto all = dialects::all_dialects();
+  const auto all = dialect_names();
   const std::string_view rest(reinterpret_cast<const char*>(data) + 2, size - 2);
   const std::size_t bar = std::min(rest.find('|'), rest.size());
-  const report::SliceQuery query{std::string(rest.substr(std::min(bar + 1, rest.size()))),
-                                 std::string(rest.substr(0, bar)),
-                                 std::string(all[data[0] % all.size()].name),
-                                 {std::string(all[data[1] % all.size()].name)}};
+  const SliceQuery query{std::string(rest.substr(std::min(bar + 1, rest.size()))),
+                         std::string(rest.substr(0, bar)),
+                         std::string(all[data[0] % all.size()]),
+                         {std::string(all[data[1] % all.size()])}};
   try {
     Symbols symbols;
-    const auto answers = report::answer(query, symbols);
-    report::to_text(query, answers);
-    report::to_json(query, answers);
+    const auto answers = answer(query, symbols);
+    to_text(answers);
+    to_json(answers);
   } catch (const InputError&) {
     return 0;
   }

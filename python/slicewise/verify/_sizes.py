@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -27,17 +26,16 @@ class Interface:
     """The input shapes of a model, and the conditions on their symbols."""
 
     def __init__(self, facts: Facts) -> None:
-        report = json.loads(facts.json())
         self.facts = facts
-        self.dtypes: set[str] = {each["dtype"] for each in report["tensors"]}
-        self.required: list[str] = [each["name"] for each in report["inputs"] if not each.get("optional")]
-        self.optional: list[str] = [each["name"] for each in report["inputs"] if each.get("optional")]
-        tensors = [each for each in report["inputs"] if not each.get("optional") and "type" not in each]
-        self.unranked: list[str] = [each["name"] for each in tensors if each["shape"] is None]
-        self.dims = {each["name"]: [Dim(dim) for dim in each["shape"]] for each in tensors if each["shape"] is not None}
+        self.dtypes = facts.dtypes
+        self.required = [name for name, each in facts.inputs.items() if not each.has_default]
+        self.optional = [name for name, each in facts.inputs.items() if each.has_default]
+        shapes = {name: facts[name].shape for name in self.required if not facts[name].is_container}
+        self.unranked = [name for name, shape in shapes.items() if shape is None]
+        self.dims = {name: [Dim(dim) for dim in shape] for name, shape in shapes.items() if shape is not None}
         self.symbols = list(dict.fromkeys(name for dims in self.dims.values() for dim in dims for name in dim.symbols))
-        self.assumptions: list[str] = report["assumptions"]
-        self.requirements: list[str] = report["requirements"]
+        self.assumptions = facts.assumptions
+        self.requirements = [str(each) for each in facts.requirements]
 
     def shapes_at(self, sizes: Sizes) -> Shapes:
         return {name: [dim.evaluate(sizes) for dim in dims] for name, dims in self.dims.items()}

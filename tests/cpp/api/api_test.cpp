@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "slicewise/model.h"
+#include "slicewise/render.h"
 
 namespace slicewise {
 namespace {
@@ -65,6 +66,50 @@ TEST(Analysis, WritesTheSameBytesEveryWay) {
   std::ifstream file(path, std::ios::binary);
   EXPECT_EQ(std::string(std::istreambuf_iterator<char>(file), {}), bytes);
   std::filesystem::remove(path);
+}
+
+TEST(Analysis, GivesTheGraph) {
+  const Analysis analysis = Analysis::of_file(kExample);
+  EXPECT_EQ(analysis.outputs()["present"].type, "float32[batch, past + sequence, 8]");
+  EXPECT_FALSE(analysis.inputs().contains("present"));
+  EXPECT_THROW(analysis.inputs()["present"], InputError);
+  for (const TensorFacts& input : analysis.inputs()) EXPECT_FALSE(analysis.producer(input.name));
+  ASSERT_EQ(analysis.nodes().size(), analysis.overview().counts.nodes);
+  for (const NodeFacts& node : analysis.nodes()) {
+    EXPECT_EQ(analysis.producer(node.outputs[0]), node);
+    for (const std::string& input : node.inputs) EXPECT_EQ(std::ranges::count(analysis.consumers(input), node), 1);
+  }
+}
+
+TEST(Analysis, GivesReportsAsData) {
+  const Analysis analysis = Analysis::of_file(kExample, {.assume = {"batch >= 1"}});
+  const Overview overview = analysis.overview();
+  EXPECT_EQ(overview.assumptions.at(0).non_empty_dim, "batch");
+  EXPECT_EQ(overview.counts.exact, overview.counts.tensors);
+  EXPECT_EQ(to_text(overview), analysis.summary());
+
+  const Explanation::Axis axis = analysis.explanation("present").axes.at(1);
+  EXPECT_EQ(axis.symbols.size(), 2U);
+  EXPECT_EQ(to_string(axis.steps.back().dim), "past + sequence");
+
+  std::vector<std::string> operators;
+  analysis.list("Transpose", [&](const ListingLine& line) {
+    operators.push_back(std::get<ListingLine::Node>(line.content).operator_name);
+  });
+  EXPECT_EQ(operators, std::vector<std::string>{"Transpose"});
+
+  EXPECT_FALSE(analysis.simplify_report());
+  const SimplifyReport report = Analysis::of_simplified_file(kExample).simplify_report().value();
+  EXPECT_FALSE(report.rewrites.empty());
+  for (const auto& [name, count] : report.rewrites) EXPECT_EQ(std::ranges::count(rewrite_names(), name), 1);
+}
+
+TEST(SliceQuery, IsAnsweredAsData) {
+  Symbols symbols;
+  const auto answers = answer({.slice = "1:", .shape = "n", .to = {"onnx"}}, symbols);
+  ASSERT_EQ(answers.size(), 1U);
+  EXPECT_EQ(to_string(answers[0].selection.shape()), "[max(n - 1, 0)]");
+  EXPECT_EQ(answers[0].translations.at(0).operations.at(0).name, "Slice");
 }
 
 TEST(Analysis, RefusesWithTheRightError) {

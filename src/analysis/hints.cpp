@@ -1,14 +1,15 @@
-#include "report/hints.h"
+#include "analysis/hints.h"
 
 #include "dim/text/parse.h"
 #include "dim/text/print.h"
 
-namespace slicewise::report {
+namespace slicewise {
 namespace {
 
 // Enough to shorten a few formulas, and too little to be noticed.
-constexpr std::int64_t kHintCredit = 100'000;
-constexpr std::size_t kMostTies = 4;
+constexpr std::int64_t kHintSteps = 100'000;
+// A cache can have such a name in every layer; a few show the way.
+constexpr std::size_t kMostFormulaNames = 4;
 
 // Whether a requirement excuses an empty input, as "height % 8 == 0 or batch == 0" does.
 bool excuses_empty(const Requirement& requirement) {
@@ -36,7 +37,7 @@ bool has_case_for_empty(const Inferred& inferred) {
   for (const SymbolInfo& symbol : inferred.context.symbols()) {
     if (!symbol.atom->traits.unbacked) context.symbol(symbol.name, {1, kMaxSize});
   }
-  context.steps_left = kHintCredit;
+  context.steps_left = kHintSteps;
   return std::ranges::any_of(piecewise, [&](Dim dim) {
     const Dim shorter = shorten(copy_into(context, dim));
     return !shorter.is_unknown() && traits_of(shorter).size < traits_of(dim).size;
@@ -57,19 +58,21 @@ std::optional<Dim> as_formula(const Inferred& inferred, std::string_view name) {
 
 }  // namespace
 
-std::vector<std::string> hints_for(const Inferred& inferred, std::span<const Requirement> requirements) {
-  std::vector<std::string> hints;
+std::vector<Overview::FormulaName> find_formula_names(const Inferred& inferred) {
+  std::vector<Overview::FormulaName> names;
   for (const Alias& alias : inferred.interface.aliases()) {
-    if (hints.size() == kMostTies || alias.declared_name.empty()) continue;
+    if (names.size() == kMostFormulaNames) break;
+    if (alias.declared_name.empty()) continue;
     const auto formula = as_formula(inferred, alias.declared_name);
     if (!formula || decide(equal(alias.symbol, *formula))) continue;
-    hints.push_back(text("{} is only a name; if it is meant as a formula, pass --assume '{} == {}'",
-                         quote(alias.declared_name), to_string(alias.symbol), to_string(*formula)));
+    names.push_back({std::string(alias.declared_name), alias.symbol, *formula});
   }
-  const bool is_chosen = inferred.options.non_empty || !inferred.options.may_be_empty.empty();
-  if (!is_chosen && (std::ranges::any_of(requirements, excuses_empty) || has_case_for_empty(inferred)))
-    hints.emplace_back("--non-empty gives a shorter result; --may-be-empty DIM exempts a dim that can be 0");
-  return hints;
+  return names;
 }
 
-}  // namespace slicewise::report
+bool is_shorter_if_non_empty(const Inferred& inferred, std::span<const Requirement> requirements) {
+  if (inferred.options.non_empty || !inferred.options.may_be_empty.empty()) return false;
+  return std::ranges::any_of(requirements, excuses_empty) || has_case_for_empty(inferred);
+}
+
+}  // namespace slicewise

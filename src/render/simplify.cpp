@@ -1,0 +1,34 @@
+// What `simplify` prints.
+#include <array>
+#include <numeric>
+
+#include "render/layout.h"
+#include "slicewise/render.h"
+
+namespace slicewise {
+
+std::string to_text(const SimplifyReport& report) {
+  using render::Rows;
+  using render::section;
+  const auto total = [](const SimplifyReport::Counts& counts) {
+    return std::transform_reduce(counts.begin(), counts.end(), std::size_t{0}, std::plus(),
+                                 [](const auto& entry) { return entry.second; });
+  };
+  std::map<std::string_view, std::array<std::size_t, 2>> by_operator;
+  for (const auto& [name, count] : report.nodes_before) by_operator[name][0] = count;
+  for (const auto& [name, count] : report.nodes_after) by_operator[name][1] = count;
+  Rows changed;
+  for (const auto& [name, counts] : by_operator) {
+    if (counts[0] != counts[1]) changed.emplace_back(printable(name), text("{:5} -> {}", counts[0], counts[1]));
+  }
+  Rows applied;
+  for (const auto& [name, count] : report.rewrites) applied.emplace_back(name, text("{:5}", count));
+  Rows left;
+  for (const auto& [node, why] : report.not_lowered) left.emplace_back(node, why);
+  return section("Operators", changed, changed.size()) + section("Rewrites", applied, applied.size()) +
+         section("Not lowered", left, left.size()) +
+         text("{} -> {}, not counting constants\n", total(report.nodes_before),
+              counted(total(report.nodes_after), "node"));
+}
+
+}  // namespace slicewise

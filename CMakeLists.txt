@@ -33,7 +33,7 @@ target_compile_options(slicewise_internal INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wn
 # libstdc++ 12's own stable_sort calls a function that it deprecates, and clang 19 reports that.
 target_compile_options(slicewise_internal INTERFACE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
-set(folders support dim slice ir formats ops infer analysis targets rewrite api render)
+set(folders support platform dim slice ir formats ops infer analysis targets rewrite api render)
 list(TRANSFORM folders REPLACE ".+" "src/\\0/*.cpp")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folders})
 add_library(slicewise STATIC ${sources})

@@ -1,10 +1,9 @@
 #include "analysis/listing.h"
 
-#include <fnmatch.h>
-
 #include "analysis/facts.h"
 #include "ops/families/slicing.h"
 #include "ops/operators.h"
+#include "platform/glob.h"
 
 namespace slicewise {
 namespace {
@@ -88,8 +87,7 @@ std::optional<std::vector<Line::Range>> slice_of(Inference& inference, const Nod
 
 bool matches(const Model& model, const Node& node, const std::string& pattern) {
   const auto fits = [&](std::string_view name) {
-    return name.find(pattern) != std::string_view::npos ||
-           ::fnmatch(pattern.c_str(), std::string(name).c_str(), 0) == 0;
+    return name.find(pattern) != std::string_view::npos || platform::matches_glob(pattern, name);
   };
   return fits(node.name) || fits(node.op_type) ||
          std::ranges::any_of(node.outputs, [&](ValueId id) { return fits(model[id].name); });

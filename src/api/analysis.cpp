@@ -4,9 +4,8 @@
 #include "analysis/requirements.h"
 #include "analysis/sizes.h"
 #include "analysis/wiring.h"
-#include "formats/onnx/external_data.h"
 #include "formats/onnx/read.h"
-#include "formats/onnx/write.h"
+#include "formats/onnx/save.h"
 #include "infer/annotate.h"
 #include "rewrite/simplify.h"
 #include "slicewise/model.h"
@@ -67,9 +66,9 @@ NamedTensors facts_of(const Inferred& inferred, std::span<const Port> ports) {
 }
 
 template <class From>
-onnx::Source open_source(const From& from, const Progress& progress) {
+platform::Source open_source(const From& from, const Progress& progress) {
   const Override<const Progress*> watching(current_progress, &progress);
-  return onnx::Source(from);
+  return platform::Source(from);
 }
 
 }  // namespace
@@ -80,13 +79,11 @@ struct Analysis::State {
       : options(std::move(chosen)), source(open_source(from, options.progress)) {
     const auto watching = watch();
     onnx::read_model(source, model);
-    data_files = onnx::DataFiles(source, model);
     if (options.snapshot && std::is_same_v<From, std::filesystem::path>) source.snapshot(weights_of(model));
     if (choices != nullptr) {
       forget_stale_shapes(model, options);
       tie_assumptions(model, options);
-      const rewrite::Outcome outcome =
-          rewrite::simplify(model, options, *choices, [&](std::string_view bytes) { source.release(bytes); });
+      const rewrite::Outcome outcome = rewrite::simplify(model, options, *choices);
       simplify_report = to_report(outcome);
     }
     inference = std::make_unique<Inference>(model, *model.main, options);
@@ -98,10 +95,10 @@ struct Analysis::State {
   const Inferred& inferred() const { return inference->result(); }
   Override<const Progress*> watch() const { return {current_progress, &options.progress}; }
 
-  onnx::Rope encode(const onnx::Relocations& relocations, Arena& arena) {
+  const Model& annotated_model() {
     source.require_unchanged();
     if (!std::exchange(annotated, true)) annotate(model, inferred(), target::find_shapes_not_to_write(*inference));
-    return onnx::write_model(model, relocations, arena);
+    return model;
   }
 
   const HashMap<std::string_view, ValueId>& index() {
@@ -132,9 +129,8 @@ struct Analysis::State {
   }
 
   Options options;
-  onnx::Source source;
+  platform::Source source;
   Model model;
-  onnx::DataFiles data_files;
   std::unique_ptr<Inference> inference;
   std::optional<SimplifyReport> simplify_report;
   std::optional<std::vector<Requirement>> known_requirements;
@@ -228,27 +224,12 @@ void Analysis::list(std::string_view pattern, const std::function<void(const Lis
 void Analysis::save(const std::filesystem::path& path) const {
   if (path.empty()) fail("the output's path is empty");
   const auto watching = state_->watch();
-  Arena arena;
-  try {
-    state_->data_files.accompany(path, [&](const onnx::Relocations& relocations) {
-      onnx::replace_file(path, state_->encode(relocations, arena).pieces(), state_->source);
-    });
-  } catch (const std::filesystem::filesystem_error& error) {
-    fail("cannot write {}: {}", quote(path.string()), error.code().message());
-  }
+  onnx::save_model(state_->annotated_model(), path);
 }
 
 void Analysis::serialize(const std::function<char*(std::size_t size)>& allocate) const {
   const auto watching = state_->watch();
-  state_->data_files.require_unchanged();
-  Arena arena;
-  const onnx::Rope rope = state_->encode({}, arena);
-  char* next = allocate(rope.size());
-  for (const std::string_view piece : rope.pieces()) {
-    state_->source.copy(piece, next);
-    next += piece.size();
-  }
-  state_->source.require_unchanged();
+  onnx::serialize_model(state_->annotated_model(), allocate);
 }
 
 std::string Analysis::to_bytes() const {
@@ -272,6 +253,6 @@ TensorFacts NamedTensors::operator[](std::string_view name) const {
 
 std::vector<std::string_view> rewrite_names() { return rewrite::rewrite_names(); }
 
-std::string read_rules(const std::filesystem::path& path) { return std::string(onnx::Source(path).bytes()); }
+std::string read_rules(const std::filesystem::path& path) { return std::string(platform::Source(path).bytes()); }
 
 }  // namespace slicewise

@@ -11,7 +11,7 @@ namespace {
 template <class From>
 CheckReport check_source(const From& from, const Options& options, const Profile& profile) {
   const Override<const Progress*> watching(current_progress, &options.progress);
-  const onnx::Source source(from);
+  const platform::Source source(from);
   Model model;
   onnx::read_model(source, model);
   CheckReport result = check(model, options, profile);

@@ -2,12 +2,11 @@
 #include <CLI/CLI.hpp>
 
 #include <array>
-#include <csignal>
 #include <cstdio>
 #include <ranges>
 
-#include "cli/heap.h"
 #include "cli/terminal.h"
+#include "platform/process.h"
 #include "slicewise/check.h"
 #include "slicewise/render.h"
 #include "support/text.h"
@@ -61,9 +60,7 @@ class Command {
     } catch (const std::exception& error) {
       return refuse(error.what(), BadUsage);
     } catch (const Interrupted& interrupted) {
-      terminal_.clear();
-      std::signal(interrupted.signal, SIG_DFL);
-      return std::raise(interrupted.signal);
+      return terminal_.stop(interrupted);
     }
   }
 
@@ -242,6 +239,6 @@ class Command {
 }  // namespace slicewise::cli
 
 int main(int argc, char** argv) {
-  slicewise::cli::use_huge_pages();
+  slicewise::platform::use_huge_pages();
   return slicewise::cli::Command().run(argc, argv);
 }

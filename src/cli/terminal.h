@@ -20,6 +20,8 @@ class Terminal {
 
   void report(std::string_view stage, std::size_t done, std::size_t total);
   void clear();
+  /// Ends the process as the signal would have.
+  int stop(const Interrupted& interrupted);
   /// From here on a signal stops the work at its next report. Before, it ends the process at once.
   static void defer_signals();
   /// Turns the crash of reading a mapped file that another program has cut short into an error.
@@ -27,7 +29,11 @@ class Terminal {
 
  private:
   using Clock = std::chrono::steady_clock;
-  Clock::time_point next_draw_ = Clock::now() + std::chrono::milliseconds(400);
+  /// Quick jobs show no progress, and slow ones do not flicker.
+  static constexpr std::chrono::milliseconds kBeforeFirstDraw{400};
+  static constexpr std::chrono::milliseconds kBetweenDraws{100};
+
+  Clock::time_point next_draw_ = Clock::now() + kBeforeFirstDraw;
   bool drawn_ = false;
 };
 

@@ -5,13 +5,11 @@
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
-#include <pthread.h>
-#include <sched.h>
 
 #include <atomic>
-#include <fstream>
 #include <mutex>
 
+#include "platform/process.h"
 #include "slicewise/copy.h"
 #include "support/text.h"
 
@@ -49,18 +47,10 @@ void resume_in_child() {
 
 Pool& pool() {
   static Pool* const kPool = [] {
-    ::pthread_atfork(stop_before_fork, [] { pool().in_use.unlock(); }, resume_in_child);
+    platform::on_fork(stop_before_fork, [] { pool().in_use.unlock(); }, resume_in_child);
     return new Pool;
   }();
   return *kPool;
-}
-
-// A container's CPU quota, which the affinity mask does not show.
-int cpu_quota() {
-  std::int64_t quota = 0;
-  std::int64_t period = 0;
-  std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period;
-  return period > 0 ? static_cast<int>((quota + period - 1) / period) : CPU_SETSIZE;
 }
 
 }  // namespace
@@ -71,12 +61,10 @@ void set_num_threads(int count) {
 }
 
 int get_num_threads() {
-  static const int kQuota = cpu_quota();
   const int requested = requested_threads;
   if (requested == 1) return 1;
-  cpu_set_t allowed;
-  const int cpus = ::sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
-  return std::max(1, std::min({cpus, kQuota, requested > 0 ? requested : kMostThreadsByDefault}));
+  const int wanted = requested > 0 ? requested : kMostThreadsByDefault;
+  return std::max(1, std::min(platform::usable_processors(), wanted));
 }
 
 void detail::run_tasks(int threads, std::int64_t count, Task task, void* context) {

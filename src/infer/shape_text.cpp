@@ -1,11 +1,10 @@
 #include "infer/shape_text.h"
 
-#include <fnmatch.h>
-
 #include <array>
 #include <map>
 #include <optional>
 
+#include "platform/glob.h"
 #include "slice/dims_text.h"
 #include "support/containers.h"
 #include "support/text.h"
@@ -142,8 +141,7 @@ std::vector<std::pair<std::string_view, std::string_view>> read_settings(std::sp
 }
 
 bool matches_wildcard(std::string_view pattern, std::string_view name) {
-  return pattern.find('*') != std::string_view::npos &&
-         ::fnmatch(std::string(pattern).c_str(), std::string(name).c_str(), 0) == 0;
+  return pattern.find('*') != std::string_view::npos && platform::matches_glob(pattern, name);
 }
 
 bool is_nameless(std::string_view dim) { return contains(std::array{"", "?", "None", "-1"}, dim); }

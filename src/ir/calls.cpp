@@ -53,9 +53,9 @@ class CallExpander {
     return found == model_.overloads.end() ? std::string_view() : found->second;
   }
 
-  void charge(std::size_t parts) {
-    if ((copied_ += parts) > kMaxCopiedParts)
-      fail("function calls expand to more than {} nodes and operands", kMaxCopiedParts);
+  void count_copied(std::size_t parts) {
+    copied_ += parts;
+    if (copied_ > kMaxCopiedParts) fail("function calls expand to more than {} nodes and operands", kMaxCopiedParts);
   }
 
   // The caller's attribute, else the function's default, else nothing.
@@ -67,13 +67,13 @@ class CallExpander {
   }
 
   Graph& copy(const Graph& source, Graph& parent, Call& call) {
-    charge(2 + source.inputs.size() + source.outputs.size());
+    count_copied(2 + source.inputs.size() + source.outputs.size());
     Graph& graph = model_.add_graph(&parent, source.opsets);
     if (graph.opsets.empty()) graph.opsets = parent.opsets;
     // A graph passed as an attribute reads its caller's values, which have no copy.
     const auto copy_of = [&](ValueId id) { return call.copies.try_emplace(id, id).first->second; };
     for_each_value(model_, source, [&](ValueId id) {
-      charge(1);
+      count_copied(1);
       if (&source == call.function.body && model_[id].is_input) return;
       Value value = model_[id];
       value.graph = &graph;
@@ -85,7 +85,7 @@ class CallExpander {
     for (const Port& output : source.outputs) graph.outputs.push_back({copy_of(output.value), output.declared});
     for (const ValueId id : source.initializers) graph.initializers.push_back(copy_of(id));
     for (const Node* original : source.nodes) {
-      charge(1 + original->inputs.size() + original->outputs.size() + original->attributes.size());
+      count_copied(1 + original->inputs.size() + original->outputs.size() + original->attributes.size());
       Node node = *original;
       for (auto* ids : {&node.inputs, &node.outputs}) {
         *ids = model_.arena.copy<ValueId>(*ids);
@@ -108,7 +108,8 @@ class CallExpander {
       Attribute& copied = attributes.emplace_back(*value);
       copied.name = attribute.name;
       if (value->graph == nullptr) continue;
-      if (++nesting_ > kMaxGraphDepth) fail("functions and subgraphs nest more than {} deep", kMaxGraphDepth);
+      ++nesting_;
+      if (nesting_ > kMaxGraphDepth) fail("functions and subgraphs nest more than {} deep", kMaxGraphDepth);
       copied.graph = &copy(*value->graph, graph, call);
       --nesting_;
       node.has_subgraphs = true;

@@ -1,5 +1,6 @@
 #include "ir/graph.h"
 
+#include "ir/weights.h"
 #include "support/text.h"
 
 namespace slicewise {
@@ -35,6 +36,9 @@ std::int64_t Graph::opset(std::string_view domain) const {
   return found == opsets.end() ? 0 : found->version;
 }
 
+Model::Model() : values_(1), weights_(std::make_unique<Weights>(arena)) {}
+Model::~Model() = default;
+
 ValueId Model::add_value(const Value& value) {
   values_.push_back(value);
   return static_cast<ValueId>(values_.size() - 1);
@@ -46,6 +50,7 @@ Node& Model::add_node(const Node& node) {
   for (const ValueId output : stored.outputs) {
     if (output != kAbsent) values_[output].producer = &stored;
   }
+  for (const Attribute& attribute : stored.attributes) stored.has_subgraphs |= attribute.graph != nullptr;
   return stored;
 }
 
@@ -55,6 +60,31 @@ Graph& Model::add_graph(Graph* parent, std::span<const Opset> opsets) {
 
 std::string Model::describe(const Node& node) const {
   return text("{} {}", node.operator_name(), quote(node.name.empty() ? values_[node.output(0)].name : node.name));
+}
+
+void set_opset(Model& model, Graph& graph, std::string_view domain, std::int64_t version) {
+  std::vector<Opset> opsets(graph.opsets.begin(), graph.opsets.end());
+  const auto known = std::ranges::find(opsets, domain, &Opset::domain);
+  if (known != opsets.end()) {
+    known->version = version;
+  } else {
+    opsets.push_back({model.arena.copy_text(domain), version});
+  }
+  const std::span<const Opset> kept = model.arena.copy<Opset>(opsets);
+  for_each_graph(graph, [&](Graph& each) { each.opsets = kept; });
+}
+
+void declare(Model& model, Port& port, const ValueType& type) {
+  Declaration declared{.type = type, .edited = true};
+  if (type.shape) declared.type.shape = model.arena.copy(*type.shape);
+  if (port.declared != nullptr) declared.record = port.declared->record;
+  Value& value = model[port.value];
+  // An output may also be an input, or an outer graph's value, which has a declaration of its own.
+  const bool is_only_declaration = value.declared == port.declared;
+  port.declared = model.arena.make(declared);
+  if (!is_only_declaration) return;
+  value.declared = port.declared;
+  value.annotation = nullptr;
 }
 
 void sort_nodes(const Model& model, Graph& graph) {
@@ -72,7 +102,8 @@ void sort_nodes(const Model& model, Graph& graph) {
   while (!stack.empty()) {
     Node* node = stack.back();
     if (marks[node] != Mark::New) {
-      if (std::exchange(marks[node], Mark::Placed) == Mark::Open) graph.nodes.push_back(node);
+      if (marks[node] == Mark::Open) graph.nodes.push_back(node);
+      marks[node] = Mark::Placed;
       stack.pop_back();
       continue;
     }

@@ -36,6 +36,7 @@ struct ValueType {
 };
 
 struct Graph;
+class Weights;
 
 enum class AttributeType : std::uint8_t {
   Undefined = 0,
@@ -52,6 +53,7 @@ enum class AttributeType : std::uint8_t {
   Type = 13,
 };
 
+/// To change one, make another with ir/attributes.h: what has a `record` is written as it was read.
 struct Attribute {
   std::string_view name;
   AttributeType type = AttributeType::Undefined;
@@ -60,6 +62,7 @@ struct Attribute {
   std::int64_t integer = 0;  ///< Or the length of a list of floats or strings.
   std::string_view text;
   std::span<const std::int64_t> integers;
+  std::span<const std::string_view> texts;
   const Literal* literal = nullptr;  ///< A tensor, or a list of floats as one.
   const ValueType* value_type = nullptr;
   Graph* graph = nullptr;
@@ -77,7 +80,7 @@ struct Node {
   Graph* callee = nullptr;  ///< This call's own copy of a local function's body.
   std::uint32_t id = 0;
   bool has_subgraphs = false;
-  bool edited = false;  ///< Its inputs, outputs or attributes are no longer those of `record`.
+  bool edited = false;  ///< Its operator, domain, operands or attributes are no longer those of `record`.
 
   bool is(std::string_view op) const { return op_type == op && domain.empty(); }
   /// "Conv" or "acme.Pool", safe to show.
@@ -91,6 +94,7 @@ struct Node {
 struct Declaration {
   ValueType type;
   std::string_view record;
+  bool edited = false;  ///< `type` is to be written in place of the one in `record`.
 };
 
 struct Value {
@@ -112,6 +116,8 @@ struct Port {
 struct Opset {
   std::string_view domain;
   std::int64_t version = 0;
+
+  friend bool operator==(const Opset&, const Opset&) = default;
 };
 
 struct Graph {
@@ -125,6 +131,7 @@ struct Graph {
   std::vector<Port> listed_initializers;
   std::string_view record;                     ///< Of a function.
   std::vector<std::string_view> other_fields;  ///< Of a graph: its name, and all else that is not modelled here.
+  std::string_view new_name = "graph";         ///< ONNX demands a name. Empty for a graph that was read.
   bool annotated = false;                      ///< Its values' annotations replace the declared types.
 
   /// 0 if the domain is not imported.
@@ -142,7 +149,8 @@ struct Function {
 
 class Model {
  public:
-  Model() : values_(1) {}
+  Model();
+  ~Model();
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
 
@@ -161,6 +169,9 @@ class Model {
   /// "Conv 'stem/conv'", by its first output if it has no name.
   std::string describe(const Node& node) const;
 
+  /// Reads and makes the elements of literals.
+  Weights& weights() const { return *weights_; }
+
   Arena arena;
   Graph* main = nullptr;
   std::vector<Function> functions;
@@ -177,6 +188,7 @@ class Model {
   std::vector<Value> values_;
   std::vector<Node*> nodes_;
   std::deque<Graph> graphs_;
+  std::unique_ptr<Weights> weights_;
 };
 
 template <class Visit>
@@ -220,6 +232,10 @@ void for_each_value(const Model& model, const Graph& graph, const Visit& visit) 
   }
 }
 
+/// Makes `graph` and its subgraphs import `domain` at `version`. Each function has imports of its own.
+void set_opset(Model& model, Graph& graph, std::string_view domain, std::int64_t version);
+/// Gives an input or output of a graph another type. The rest of its declaration, such as its doc string, stays.
+void declare(Model& model, Port& port, const ValueType& type);
 /// Orders the nodes by dependence, moving as few as it can. Throws ModelError on a cycle.
 void sort_nodes(const Model& model, Graph& graph);
 /// For each node id, whether an output of its graph depends on it.

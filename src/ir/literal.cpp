@@ -14,7 +14,11 @@ std::uint64_t bits_at(const Literal& literal, std::size_t index) {
   std::uint64_t bits = 0;
   const char* element = literal.bytes->data() + index * width;
   // Sizes are int64, and a copy of a fixed length is one load.
-  width == sizeof(bits) ? std::memcpy(&bits, element, sizeof(bits)) : std::memcpy(&bits, element, width);
+  if (width == sizeof(bits)) {
+    std::memcpy(&bits, element, sizeof(bits));
+  } else {
+    std::memcpy(&bits, element, width);
+  }
   return bits;
 }
 
@@ -32,6 +36,11 @@ std::int64_t Literal::count() const {
   Wide total = 1;
   for (const std::int64_t dim : dims) total = std::min<Wide>(total * dim, kInt64Max);
   return static_cast<std::int64_t>(total);
+}
+
+std::size_t Literal::byte_size() const {
+  const Wide bits = Wide{count()} * bits_of(dtype);
+  return static_cast<std::size_t>(std::min<Wide>((bits + 7) / 8, kInt64Max));
 }
 
 std::int64_t Literal::integer_at(std::size_t index) const {

@@ -39,8 +39,7 @@ constexpr auto kRewrites = std::to_array<Rewrite>({
     {"zero-state", "GRU LSTM RNN", drop_zero_state},
     {"expand-target", "Expand", simplify_expand_target, false, true},
     {"cast-chain", "Cast CastLike", merge_casts},
-    {"needless-broadcast", kBroadcasts,
-     drop_needless_broadcast},
+    {"needless-broadcast", kBroadcasts, drop_needless_broadcast},
 });
 
 constexpr std::array<std::pair<std::string_view, bool Lowering::*>, 5> kLowerings{{
@@ -161,8 +160,7 @@ void rewrite_until_stable(Model& model, Roots roots, const Options& options, Set
     changed = Rewriter(model, roots, options, settings).run();
     clean_up(model, roots);
     // What held values back may have gone, and a branch may have come to stand alone.
-    const bool may_differ =
-        settings.quirks.holds_nodes_back() || outcome.before.contains("If");
+    const bool may_differ = settings.quirks.holds_nodes_back() || outcome.before.contains("If");
     if (!changed && may_differ && is_main) changed = survey(model, options, settings);
   }
 }
@@ -175,14 +173,14 @@ std::vector<std::string_view> rewrite_names() {
   return names;
 }
 
-Outcome simplify(Model& model, const Options& options, const SimplifyOptions& choices, const Release& release) {
+Outcome simplify(Model& model, const Options& options, const SimplifyOptions& choices) {
   for (std::uint32_t id = 0; id < model.node_count(); ++id) {
     if (std::ranges::count(model.node(id).attributes, AttributeType::Graphs, &Attribute::type) == 0) continue;
     fail("{} holds a list of graphs, whose uses of other tensors cannot be followed", model.describe(model.node(id)));
   }
   Outcome outcome{.before = count_nodes(model)};
   target::Quirks quirks;
-  Settings settings{.lowering = read_lowering(choices.lower), .release = release, .outcome = outcome, .quirks = quirks};
+  Settings settings{.lowering = read_lowering(choices.lower), .outcome = outcome, .quirks = quirks};
   const auto skipped = read_names(choices.skip, rewrite_names(), "rewrite");
   for (const Rewrite& rewrite : kRewrites) {
     if (!contains(skipped, rewrite.name)) settings.rewrites.push_back(&rewrite);

@@ -19,11 +19,8 @@ struct Outcome {
   std::vector<std::pair<std::string, std::string>> not_lowered;  ///< Each node, and why.
 };
 
-/// Told of weights that have been read and need not stay in memory.
-using Release = std::function<void(std::string_view bytes)>;
-
 /// Rewrites until nothing changes. Throws InputError for an unknown name, and ModelError if the model can never run.
-Outcome simplify(Model& model, const Options& options, const SimplifyOptions& choices, const Release& release);
+Outcome simplify(Model& model, const Options& options, const SimplifyOptions& choices);
 
 std::vector<std::string_view> rewrite_names();
 

@@ -4,6 +4,7 @@
 
 #include "formats/onnx/external_data.h"
 #include "formats/onnx/wire.h"
+#include "ir/weights.h"
 #include "support/progress.h"
 #include "support/text.h"
 
@@ -12,6 +13,7 @@ namespace {
 
 // Reading maps the pages around each tensor's header; they are let go after this many bytes.
 constexpr std::ptrdiff_t kReleaseEvery = 16 << 20;
+// Tensors of up to this many bytes may be shapes, which inference reads.
 constexpr std::size_t kLargestKept = 1024;
 // Bounds memory: an empty node takes 2 bytes in a file and some 200 here.
 constexpr std::size_t kMaxParts = 6'000'000;
@@ -19,17 +21,8 @@ constexpr std::size_t kMaxFieldsPerNode = 500'000;
 // Each node looks its domain up among them.
 constexpr std::size_t kMaxOpsets = 256;
 constexpr std::size_t kNodesPerReport = 4096;
-
-std::string_view plain_domain(std::string_view domain) { return domain == "ai.onnx" ? std::string_view() : domain; }
-
-void read_opset(std::string_view record, std::vector<Opset>& opsets) {
-  const Opset opset{plain_domain(find_field(record, opset_field::Domain).payload),
-                    find_field(record, opset_field::Version).number};
-  // Merging models repeats imports. onnxruntime and onnx.checker take the last.
-  std::erase_if(opsets, [&](const Opset& earlier) { return earlier.domain == opset.domain; });
-  opsets.push_back(opset);
-  if (opsets.size() > kMaxOpsets) fail("the model imports more than {} domains", kMaxOpsets);
-}
+// Three cache lines, far enough ahead to arrive before they are read.
+constexpr std::array<std::ptrdiff_t, 3> kPrefetched{1024, 1088, 1152};
 
 // The names that one graph defines, inside those of the graphs around it.
 struct Scope {
@@ -48,7 +41,8 @@ struct Scope {
 
 class Reader {
  public:
-  Reader(const Source& source, Model& model) : source_(source), model_(model), released_(source.bytes().data()) {}
+  Reader(const platform::Source& source, Model& model)
+      : source_(source), model_(model), released_(source.bytes().data()) {}
 
   // False if the message has none of the parts that every model has.
   bool read() {
@@ -63,10 +57,7 @@ class Reader {
         case model_field::Graph: graphs.push_back(field.bytes()); break;
         case model_field::OpsetImport: read_opset(field.bytes(), opsets); break;
         case model_field::Function: functions.push_back(field.bytes()); break;
-        case model_field::Metadata:
-          model_.metadata.emplace_back(find_field(field.bytes(), entry_field::Key).payload,
-                                       find_field(field.bytes(), entry_field::Value).payload);
-          break;
+        case model_field::Metadata: model_.metadata.push_back(read_entry(field.bytes())); break;
         default: break;
       }
     });
@@ -81,8 +72,8 @@ class Reader {
 
  private:
   void count_part(std::size_t weight = 1) {
-    if ((parts_ += weight) > kMaxParts)
-      fail("the model has more than {} parts (nodes, operands and attributes)", kMaxParts);
+    parts_ += weight;
+    if (parts_ > kMaxParts) fail("the model has more than {} parts (nodes, operands and attributes)", kMaxParts);
   }
 
   ValueId define(Scope& scope, std::string_view name) {
@@ -122,7 +113,8 @@ class Reader {
       Value& value = model_[port.value];
       value.is_input = value.initializer == nullptr;
       if (!value.is_input) value.declared = nullptr;
-      (value.is_input ? graph.inputs : graph.listed_initializers).push_back(port);
+      std::vector<Port>& list = value.is_input ? graph.inputs : graph.listed_initializers;
+      list.push_back(port);
     }
   }
 
@@ -155,6 +147,7 @@ class Reader {
     count_part();
     Attribute attribute{.record = record};
     SmallVector<std::int64_t, 8> integers;
+    std::vector<std::string_view> texts;
     std::string floats;
     // Files from before IR version 2 do not state the type.
     AttributeType seen = AttributeType::Undefined;
@@ -163,13 +156,26 @@ class Reader {
       switch (field.tag) {
         case attribute_field::Name: attribute.name = field.bytes(); break;
         case attribute_field::Type: attribute.type = static_cast<AttributeType>(field.number); break;
-        case attribute_field::Int: seen = Int, attribute.integer = field.number; break;
-        case attribute_field::String: seen = String, attribute.text = field.bytes(); break;
-        case attribute_field::Strings: seen = Strings, ++attribute.integer; break;
-        case attribute_field::Floats: seen = Floats, floats += field.payload; break;
+        case attribute_field::Int:
+          seen = Int;
+          attribute.integer = field.number;
+          break;
+        case attribute_field::String:
+          seen = String;
+          attribute.text = field.bytes();
+          break;
+        case attribute_field::Strings:
+          seen = Strings;
+          texts.push_back(field.bytes());
+          break;
+        case attribute_field::Floats:
+          seen = Floats;
+          floats += field.payload;
+          break;
         case attribute_field::Graph: seen = Graph; break;
         case attribute_field::Tensor:
-          seen = Tensor, attribute.literal = read_tensor(field.bytes(), model_).literal;
+          seen = Tensor;
+          attribute.literal = read_tensor(field.bytes(), model_).literal;
           break;
         case attribute_field::SparseTensor:
           attribute.literal = read_sparse_tensor(field.bytes(), model_).literal;
@@ -178,7 +184,8 @@ class Reader {
           attribute.value_type = model_.arena.make(read_type(field.bytes(), model_.arena));
           break;
         case attribute_field::Reference:
-          attribute.is_reference = !field.bytes().empty(), attribute.text = field.bytes();
+          attribute.is_reference = !field.bytes().empty();
+          attribute.text = field.bytes();
           break;
         case attribute_field::Float:
           seen = Float;
@@ -193,6 +200,8 @@ class Reader {
     });
     if (attribute.type == AttributeType::Undefined) attribute.type = seen;
     attribute.integers = model_.arena.copy<std::int64_t>(integers);
+    attribute.texts = model_.arena.copy<std::string_view>(texts);
+    attribute.integer += std::ssize(texts);
     if (attribute.type == AttributeType::Floats) {
       attribute.integer = std::ssize(floats) / std::int64_t{sizeof(float)};
       attribute.literal = model_.arena.make(Literal{.dtype = DType::Float,
@@ -212,10 +221,13 @@ class Reader {
     attributes_.clear();
     std::size_t fields = 0;
     for_each_field(record, [&](const Field& field) {
-      if (++fields > kMaxFieldsPerNode)
-        fail("a node has more than {} inputs, outputs and attributes", kMaxFieldsPerNode);
+      ++fields;
+      if (fields > kMaxFieldsPerNode) fail("a node has more than {} inputs, outputs and attributes", kMaxFieldsPerNode);
       switch (field.tag) {
-        case node_field::Input: count_part(), scope.input_names.push_back(field.bytes()); break;
+        case node_field::Input:
+          count_part();
+          scope.input_names.push_back(field.bytes());
+          break;
         case node_field::Output: outputs_.push_back(define(scope, field.bytes())); break;
         case node_field::Name: node.name = field.bytes(); break;
         case node_field::OpType: node.op_type = field.bytes(); break;
@@ -264,6 +276,7 @@ class Reader {
     Scope scope{model_.add_graph(outer != nullptr ? &outer->graph : nullptr, opsets), outer,
                 outer != nullptr ? outer->depth + 1 : 0};
     if (scope.depth > kMaxGraphDepth) fail("subgraphs nest more than {} deep", kMaxGraphDepth);
+    scope.graph.new_name = {};
     std::vector<std::string_view> nodes;
     std::vector<std::string_view> annotations;
     std::vector<std::string_view> outputs;
@@ -271,7 +284,7 @@ class Reader {
     for_each_field(record, [&](const Field& field) {
       release_behind(field.whole);
       // Each field says where the next is, so without this every one would wait for memory.
-      for (const std::ptrdiff_t ahead : {1024, 1088, 1152})
+      for (const std::ptrdiff_t ahead : kPrefetched)
         __builtin_prefetch(field.whole.end() + std::min<std::ptrdiff_t>(ahead, record.end() - field.whole.end()));
       if (nodes.size() + annotations.size() + outputs.size() + initializers.size() > kMaxParts) count_part(kMaxParts);
       switch (field.tag) {
@@ -283,17 +296,23 @@ class Reader {
           const auto read = field.tag == graph_field::Initializer ? read_tensor : read_sparse_tensor;
           NamedLiteral& tensor = initializers.emplace_back(read(field.bytes(), model_));
           // The name and a few values are copied, so that reading them does not bring the weights' pages back.
-          tensor.literal->name = tensor.name = model_.arena.copy_text(tensor.name);
+          tensor.name = model_.arena.copy_text(tensor.name);
+          tensor.literal->name = tensor.name;
           tensor.literal->field = field.whole;
           auto& bytes = tensor.literal->bytes;
           if (record.size() > kReleaseEvery && bytes && bytes->size() <= kLargestKept)
             bytes = model_.arena.copy_text(*bytes);
           break;
         }
-        case graph_field::Input:
-          std::apply([&](auto... parts) { define_input(scope, parts...); }, read_declaration(field.bytes()));
+        case graph_field::Input: {
+          const auto [name, declared] = read_declaration(field.bytes());
+          define_input(scope, name, declared);
           break;
-        default: count_part(), scope.graph.other_fields.push_back(field.whole); break;
+        }
+        default:
+          count_part();
+          scope.graph.other_fields.push_back(field.whole);
+          break;
       }
     });
     const std::size_t expected = scope.names.size() + nodes.size() + initializers.size();
@@ -312,8 +331,10 @@ class Reader {
       const auto own = scope.names.find(name);
       if (own != scope.names.end() && !model_[own->second].is_input) model_[own->second].declared = declared;
     }
-    for (const std::string_view output : outputs)
-      std::apply([&](auto... parts) { add_output(scope, parts...); }, read_declaration(output));
+    for (const std::string_view output : outputs) {
+      const auto [name, declared] = read_declaration(output);
+      add_output(scope, name, declared);
+    }
     return scope.graph;
   }
 
@@ -346,7 +367,7 @@ class Reader {
     model_.functions.push_back(function);
   }
 
-  const Source& source_;
+  const platform::Source& source_;
   Model& model_;
   const char* released_;
   std::size_t parts_ = 0;
@@ -356,7 +377,17 @@ class Reader {
 
 }  // namespace
 
-void read_model(const Source& source, Model& model) {
+void read_opset(std::string_view record, std::vector<Opset>& opsets) {
+  const Opset opset{plain_domain(find_field(record, opset_field::Domain).payload),
+                    find_field(record, opset_field::Version).number};
+  // Merging models repeats imports. Runtimes and onnx.checker take the last.
+  std::erase_if(opsets, [&](const Opset& earlier) { return earlier.domain == opset.domain; });
+  opsets.push_back(opset);
+  if (opsets.size() > kMaxOpsets) fail("the model imports more than {} domains", kMaxOpsets);
+}
+
+void read_model(const platform::Source& source, Model& model) {
+  model.weights().source = &source;
   const std::string& label = source.label();
   const std::string_view bytes = source.bytes();
   if (bytes.empty()) fail("{} is empty", label);
@@ -373,7 +404,7 @@ void read_model(const Source& source, Model& model) {
   } catch (const protozero::exception&) {
     refuse("damaged or not an ONNX model");
   }
-  read_small_external_data(source, model);
+  find_external_data(source, model);
   expand_calls(model);
 }
 

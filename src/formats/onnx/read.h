@@ -2,12 +2,13 @@
 #pragma once
 
 #include "ir/graph.h"
-#include "formats/onnx/files.h"
+#include "platform/source.h"
 
 namespace slicewise::onnx {
 
 /// Throws InputError for what is no readable ONNX file, and ModelError for a faulty graph.
-void read_model(const Source& source, Model& model);
+/// `source` must outlive the model.
+void read_model(const platform::Source& source, Model& model);
 
 /// Says what kind of file this is, as "a Git LFS pointer ...", if it is one that people mistake for ONNX.
 std::optional<std::string_view> recognize_other_format(std::string_view bytes);
@@ -19,6 +20,8 @@ struct NamedLiteral {
 
 NamedLiteral read_tensor(std::string_view record, Model& model);
 NamedLiteral read_sparse_tensor(std::string_view record, Model& model);
+/// Adds an import to those of a model or a function.
+void read_opset(std::string_view record, std::vector<Opset>& opsets);
 ValueType read_type(std::string_view record, Arena& arena);
 
 }  // namespace slicewise::onnx

@@ -1,13 +1,13 @@
 // Tensors and types.
 #include "formats/onnx/read.h"
+#include "formats/onnx/varints.h"
 #include "formats/onnx/wire.h"
 #include "support/text.h"
 
 namespace slicewise::onnx {
 namespace {
 
-// Longer lists of varints are weights: they pass through unread.
-constexpr std::size_t kLongestDecoded = 1 << 16;
+// Bounds recursion. Real types nest two or three deep.
 constexpr int kMaxTypeDepth = 32;
 
 using Sizes = SmallVector<std::int64_t>;
@@ -18,21 +18,6 @@ void add_dims(const Field& field, Sizes& dims) {
     if (dims.size() == kMaxRank) fail("a tensor has more than {} dims", kMaxRank);
     dims.push_back(dim);
   });
-}
-
-// Varints, cut to the element's width. Types narrower than a byte come packed, a byte to each.
-std::optional<std::string_view> decode_varints(const Literal& literal, Arena& arena) {
-  const auto width = static_cast<std::size_t>(std::clamp(bits_of(literal.dtype) / 8, 1, 8));
-  std::string bytes;
-  bool too_long = false;
-  for_each_field(literal.record, [&](const Field& field) {
-    if (field.tag != tensor_field::Int32s && field.tag != tensor_field::Int64s && field.tag != tensor_field::Uint64s)
-      return;
-    too_long |= field.payload.size() + bytes.size() / width > kLongestDecoded;
-    if (too_long) return;
-    for_each_varint(field, [&](std::int64_t number) { bytes.append(reinterpret_cast<const char*>(&number), width); });
-  });
-  return too_long ? std::nullopt : std::optional(arena.copy_text(bytes));
 }
 
 // Floats that a writer did not pack into one field.
@@ -118,7 +103,7 @@ NamedLiteral read_tensor(std::string_view record, Model& model) {
       case tensor_field::Floats:
       case tensor_field::Doubles: ++float_fields; [[fallthrough]];
       case tensor_field::Raw: literal.bytes = field.payload.empty() ? literal.bytes : field.payload; break;
-      case tensor_field::DataLocation: is_external = field.number == 1; break;
+      case tensor_field::DataLocation: is_external = field.number == kExternalLocation; break;
       case tensor_field::ExternalData:
         if (find_field(field.bytes(), entry_field::Key).payload == "location") {
           location = find_field(field.bytes(), entry_field::Value).payload;
@@ -133,12 +118,14 @@ NamedLiteral read_tensor(std::string_view record, Model& model) {
     literal.location = model.arena.copy_text(location);
     literal.bytes.reset();
     model.external_literals.push_back(&literal);
-  } else if (bits_of(literal.dtype) == 0 || bits_of(literal.dtype) == 6) {
-    literal.bytes.reset();  // Six-bit floats are packed in raw bytes but not in varints.
+  } else if (bits_of(literal.dtype) == 0) {
+    literal.bytes.reset();
+  } else if (bits_of(literal.dtype) == 6) {
+    read_six_bit_floats(literal, model);
   } else if (float_fields > 1) {
     literal.bytes = join_floats(literal, model.arena);
   } else if (!literal.bytes) {
-    literal.bytes = decode_varints(literal, model.arena);
+    read_varints(literal, model);
   }
   check_size(literal, name, strings);
   return {name, &literal};

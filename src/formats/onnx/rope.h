@@ -7,25 +7,38 @@
 #include <vector>
 
 #include "formats/onnx/wire.h"
+#include "ir/literal.h"
 #include "support/containers.h"
 
 namespace slicewise::onnx {
+
+/// Bytes that are at hand, or else a tensor whose elements are read or computed as they are written.
+struct Piece {
+  std::string_view bytes;
+  const Literal* literal = nullptr;
+};
 
 class Rope {
  public:
   explicit Rope(Arena& arena) : arena_(&arena) {}
 
   std::size_t size() const { return size_; }
-  std::span<const std::string_view> pieces() const { return pieces_; }
+  std::span<const Piece> pieces() const { return pieces_; }
 
   /// `bytes` must outlive the rope.
   void refer(std::string_view bytes) {
+    if (bytes.empty()) return;
     size_ += bytes.size();
-    if (!pieces_.empty() && pieces_.back().end() == bytes.begin()) {
-      pieces_.back() = {pieces_.back().begin(), bytes.end()};
-    } else if (!bytes.empty()) {
-      pieces_.push_back(bytes);
+    if (!pieces_.empty() && pieces_.back().bytes.end() == bytes.begin()) {
+      pieces_.back().bytes = {pieces_.back().bytes.begin(), bytes.end()};
+    } else {
+      pieces_.push_back({bytes});
     }
+  }
+
+  void add_elements(const Literal& literal) {
+    size_ += literal.byte_size();
+    pieces_.push_back({.literal = &literal});
   }
 
   /// Copies that follow each other lie side by side in the arena, and so make one piece.
@@ -36,15 +49,25 @@ class Rope {
     add_varint(static_cast<std::uint64_t>(number));
   }
 
+  void add_float(Tag tag, float number) {
+    add_varint(std::uint64_t{tag} << 3U | static_cast<std::uint64_t>(protozero::pbf_wire_type::fixed32));
+    copy({reinterpret_cast<const char*>(&number), sizeof(number)});
+  }
+
   void add_header(Tag tag, std::size_t length) {
     add_varint(std::uint64_t{tag} << 3U | static_cast<std::uint64_t>(protozero::pbf_wire_type::length_delimited));
     add_varint(length);
   }
 
   void add_bytes(Tag tag, std::string_view bytes) {
-    constexpr std::size_t kLongestCopied = 1024;
     add_header(tag, bytes.size());
-    bytes.size() <= kLongestCopied ? copy(bytes) : refer(bytes);
+    append(bytes);
+  }
+
+  /// For text that does not outlive the call.
+  void add_copy(Tag tag, std::string_view bytes) {
+    add_header(tag, bytes.size());
+    copy(bytes);
   }
 
   /// A message of fields 1 and 2, such as a name with its type, and any others already encoded. There is one for
@@ -70,11 +93,23 @@ class Rope {
 
   void add_message(Tag tag, const Rope& message) {
     add_header(tag, message.size());
-    for (const std::string_view piece : message.pieces_) piece.size() <= kShortPiece ? copy(piece) : refer(piece);
+    for (const Piece& piece : message.pieces_) {
+      append(piece.bytes);
+      if (piece.literal != nullptr) add_elements(*piece.literal);
+    }
   }
 
  private:
-  static constexpr std::size_t kShortPiece = 512;
+  // Copying this much costs less than writing it as a piece of its own.
+  static constexpr std::size_t kLongestCopied = 512;
+
+  void append(std::string_view bytes) {
+    if (bytes.size() <= kLongestCopied) {
+      copy(bytes);
+    } else {
+      refer(bytes);
+    }
+  }
 
   void add_varint(std::uint64_t number) {
     std::array<char, protozero::max_varint_length> bytes{};
@@ -82,7 +117,7 @@ class Rope {
   }
 
   Arena* arena_;
-  SmallVector<std::string_view, 4> pieces_;
+  SmallVector<Piece, 4> pieces_;
   std::size_t size_ = 0;
 };
 

@@ -1,95 +1,133 @@
 #include "formats/onnx/write.h"
 
+#include "formats/onnx/read.h"
 #include "support/progress.h"
 #include "support/text.h"
 
 namespace slicewise::onnx {
 namespace {
 
+std::vector<Opset> stated_opsets(std::string_view record, Tag tag) {
+  std::vector<Opset> opsets;
+  for_each_field(record, [&](const Field& field) {
+    if (field.tag == tag) read_opset(field.bytes(), opsets);
+  });
+  return opsets;
+}
+
+// The attributes that a function's nodes take from its caller.
+std::vector<std::string_view> referenced_attributes(Graph& body) {
+  std::vector<std::string_view> names;
+  for_each_graph(body, [&](const Graph& graph) {
+    for (const Node* node : graph.nodes) {
+      for (const Attribute& attribute : node->attributes) {
+        if (attribute.is_reference) push_unique(names, attribute.text);
+      }
+    }
+  });
+  return names;
+}
+
 class Writer {
  public:
-  Writer(const Model& model, const Relocations& relocations, Arena& arena)
-      : model_(model), relocations_(relocations), arena_(arena) {}
+  Writer(const Model& model, const Placement& placement, Arena& arena)
+      : model_(model), moves_data_(placement.moves_data()), tensors_(model, placement, arena), arena_(arena) {}
 
+  // Each part goes where the source had it, and what the source lacked goes at the end.
   Rope write() {
+    std::vector<Opset> old_opsets = stated_opsets(model_.record, model_field::OpsetImport);
+    // Before IR version 3 there were no imports.
+    if (old_opsets.empty() && !model_.record.empty() && model_.ir_version < 3) old_opsets.push_back({{}, 1});
+    const bool keeps_opsets = std::ranges::equal(old_opsets, model_.main->opsets);
+    const bool keeps_version = find_field(model_.record, model_field::IrVersion).number == model_.ir_version;
     Rope out(arena_);
+    if (!keeps_version) out.add_number(model_field::IrVersion, model_.ir_version);
+    if (model_.record.empty()) out.add_message(model_field::Graph, write_graph(*model_.main));
     auto function = model_.functions.begin();
     auto entry = model_.metadata.begin();
     for_each_field(model_.record, [&](const Field& field) {
-      if (field.tag == model_field::Graph) {
-        out.add_message(field.tag, write_graph(*model_.main));
-      } else if (field.tag == model_field::Function) {
-        out.add_message(field.tag, write_function(*(function++)->body));
-      } else if (field.tag != model_field::Metadata) {
-        out.refer(field.whole);
-      } else if (entry != model_.metadata.end() && *entry == read_entry(field.payload)) {
-        out.refer(field.whole);
-        ++entry;
+      switch (field.tag) {
+        case model_field::Graph: out.add_message(field.tag, write_graph(*model_.main)); break;
+        case model_field::IrVersion:
+          if (keeps_version) out.refer(field.whole);
+          break;
+        case model_field::OpsetImport:
+          if (keeps_opsets) out.refer(field.whole);
+          break;
+        case model_field::Function:
+          if (function == model_.functions.end()) break;
+          out.add_message(field.tag, write_function(*function));
+          ++function;
+          break;
+        case model_field::Metadata:
+          if (entry == model_.metadata.end() || *entry != read_entry(field.payload)) break;
+          out.refer(field.whole);
+          ++entry;
+          break;
+        default: out.refer(field.whole); break;
       }
     });
+    if (!keeps_opsets) add_opsets(out, model_field::OpsetImport, model_.main->opsets);
+    for (; function != model_.functions.end(); ++function)
+      out.add_message(model_field::Function, write_function(*function));
     for (; entry != model_.metadata.end(); ++entry) out.add_pair(model_field::Metadata, entry->first, entry->second);
-    if (out.size() > kLargestMessage && model_.record.size() <= kLargestMessage) {
-      fail("with its shapes the model passes 2 GiB, which no ONNX file may; move its weights to external data");
-    }
     return out;
   }
 
  private:
-  static std::pair<std::string_view, std::string_view> read_entry(std::string_view record) {
-    return {find_field(record, entry_field::Key).payload, find_field(record, entry_field::Value).payload};
+  void add_opsets(Rope& out, Tag tag, std::span<const Opset> opsets) {
+    for (const Opset& opset : opsets) {
+      Rope fields(arena_);
+      fields.add_bytes(opset_field::Domain, opset.domain);
+      fields.add_number(opset_field::Version, opset.version);
+      out.add_message(tag, fields);
+    }
   }
 
-  static void keep_fields(Rope& out, std::string_view record, std::initializer_list<Tag> except) {
-    for_each_field(record, [&](const Field& field) {
-      if (!contains(except, field.tag)) out.refer(field.whole);
-    });
+  void add_attribute_value(Rope& out, const Attribute& attribute) {
+    namespace field = attribute_field;
+    switch (attribute.type) {
+      case AttributeType::Int: return out.add_number(field::Int, attribute.integer);
+      case AttributeType::Float: return out.add_float(field::Float, attribute.number);
+      case AttributeType::String: return out.add_bytes(field::String, attribute.text);
+      case AttributeType::Tensor: return out.add_message(field::Tensor, tensors_.write(*attribute.literal));
+      case AttributeType::SparseTensor: return out.add_message(field::SparseTensor, tensors_.write(*attribute.literal));
+      case AttributeType::Graph: return out.add_message(field::Graph, write_graph(*attribute.graph));
+      case AttributeType::Type: return out.add_copy(field::TypeProto, write_type(*attribute.value_type, {}));
+      case AttributeType::Floats: return out.add_bytes(field::Floats, attribute.literal->bytes.value());
+      case AttributeType::Ints:
+        for (const std::int64_t number : attribute.integers) out.add_number(field::Ints, number);
+        return;
+      case AttributeType::Strings:
+        for (const std::string_view each : attribute.texts) out.add_bytes(field::Strings, each);
+        return;
+      default: throw std::logic_error("a new attribute has no value that can be written");
+    }
   }
 
-  // A tensor's record, with its data file replaced if that has moved, and with `name` if one is given.
-  Rope relocate(std::string_view record, bool is_sparse, std::string_view name = {}) {
+  Rope write_new_attribute(const Attribute& attribute) {
     Rope out(arena_);
-    if (!is_sparse && !name.empty()) out.add_bytes(tensor_field::Name, name);
-    for_each_field(record, [&](const Field& field) {
-      if (is_sparse && (field.tag == sparse_field::Values || field.tag == sparse_field::Indices)) {
-        return out.add_message(field.tag,
-                               relocate(field.payload, false, field.tag == sparse_field::Values ? name : ""));
-      }
-      if (!is_sparse && field.tag == tensor_field::Name && !name.empty()) return;
-      if (!is_sparse && field.tag == tensor_field::ExternalData) {
-        const auto [key, value] = read_entry(field.payload);
-        const auto moved = relocations_.find(value);
-        if (key == "location" && moved != relocations_.end()) return out.add_pair(field.tag, key, moved->second);
-      }
-      out.refer(field.whole);
-    });
-    return out;
-  }
-
-  Rope write_tensor(const Literal& literal, std::string_view name) {
-    if (!literal.record.empty()) return relocate(literal.record, literal.is_sparse, name);
-    Rope out(arena_);
-    for (const std::int64_t dim : literal.dims) out.add_number(tensor_field::Dims, dim);
-    out.add_number(tensor_field::DataType, static_cast<std::int64_t>(literal.dtype));
-    if (!name.empty()) out.add_bytes(tensor_field::Name, name);
-    out.add_bytes(tensor_field::Raw, literal.bytes.value_or(""));
+    out.add_bytes(attribute_field::Name, attribute.name);
+    if (attribute.is_reference) {
+      out.add_bytes(attribute_field::Reference, attribute.text);
+    } else {
+      add_attribute_value(out, attribute);
+    }
+    out.add_number(attribute_field::Type, static_cast<std::int64_t>(attribute.type));
     return out;
   }
 
   Rope write_attribute(const Attribute& attribute) {
+    if (attribute.record.empty()) return write_new_attribute(attribute);
     using namespace attribute_field;
     Rope out(arena_);
-    if (attribute.record.empty()) {
-      out.add_bytes(Name, attribute.name);
-      if (attribute.type == AttributeType::Int) out.add_number(Int, attribute.integer);
-      if (attribute.type == AttributeType::Tensor) out.add_message(Tensor, write_tensor(*attribute.literal, {}));
-      for (const std::int64_t number : attribute.integers) out.add_number(Ints, number);
-      out.add_number(Type, static_cast<std::int64_t>(attribute.type));
-    }
     for_each_field(attribute.record, [&](const Field& field) {
-      if (field.tag == attribute_field::Graph && attribute.graph != nullptr) {
+      if (field.tag == Name && field.payload != attribute.name) {
+        out.add_bytes(Name, attribute.name);
+      } else if (field.tag == attribute_field::Graph && attribute.graph != nullptr) {
         out.add_message(field.tag, write_graph(*attribute.graph));
-      } else if (!relocations_.empty() && (field.tag == Tensor || field.tag == SparseTensor)) {
-        out.add_message(field.tag, relocate(field.payload, field.tag == SparseTensor));
+      } else if (moves_data_ && (field.tag == Tensor || field.tag == SparseTensor)) {
+        out.add_message(field.tag, tensors_.rewrite(field.payload, field.tag == SparseTensor));
       } else {
         out.refer(field.whole);
       }
@@ -98,7 +136,7 @@ class Writer {
   }
 
   void add_node(Rope& out, Tag tag, const Node& node) {
-    if (!node.edited && !node.has_subgraphs && relocations_.empty()) return out.refer(node.record);
+    if (!node.edited && !node.record.empty() && !node.has_subgraphs && !moves_data_) return out.refer(node.record);
     using namespace node_field;
     Rope fields(arena_);
     for (const ValueId id : node.inputs) fields.add_bytes(Input, model_[id].name);
@@ -106,7 +144,17 @@ class Writer {
     if (!node.name.empty()) fields.add_bytes(Name, node.name);
     fields.add_bytes(OpType, node.op_type);
     for (const auto& attribute : node.attributes) fields.add_message(node_field::Attribute, write_attribute(attribute));
-    keep_fields(fields, payload_of(node.record), {Input, Output, Name, OpType, node_field::Attribute});
+
+    const std::string_view old = payload_of(node.record);
+    const bool keeps_domain = plain_domain(find_field(old, Domain).payload) == node.domain;
+    if (!keeps_domain && !node.domain.empty()) fields.add_bytes(Domain, node.domain);
+    for_each_field(old, [&](const Field& field) {
+      constexpr std::array<Tag, 5> kWritten{Input, Output, Name, OpType, node_field::Attribute};
+      const bool is_stale = !keeps_domain && (field.tag == Domain || field.tag == Overload);
+      if (!is_stale && !contains(kWritten, field.tag)) fields.refer(field.whole);
+    });
+    const auto overload = model_.overloads.find(node.id);
+    if (old.empty() && overload != model_.overloads.end()) fields.add_bytes(Overload, overload->second);
     out.add_message(tag, fields);
   }
 
@@ -114,8 +162,8 @@ class Writer {
     const Literal& literal = *value.initializer;
     const Tag tag = literal.is_sparse ? graph_field::SparseInitializer : graph_field::Initializer;
     const bool keeps_name = !literal.field.empty() && literal.name == value.name;
-    if (keeps_name && relocations_.empty()) return out.refer(literal.field);
-    out.add_message(tag, write_tensor(literal, keeps_name ? "" : value.name));
+    if (keeps_name && !moves_data_) return out.refer(literal.field);
+    out.add_message(tag, tensors_.write(literal, keeps_name ? "" : value.name));
   }
 
   // Thousands of tensors share a few types, so each pair of new and old type is encoded once.
@@ -136,9 +184,10 @@ class Writer {
         if (field.tag == value_info_field::Type) encoded = field.payload;
         if (field.tag != value_info_field::Type && field.tag != value_info_field::Name) extras_ += field.whole;
       });
+    if (type == nullptr && old != nullptr && (old->edited || old->record.empty())) type = &old->type;
     if (type != nullptr) encoded = encoded_type(*type, encoded);
-    if ((type_bytes_ += encoded.size()) > kMostTypeBytes)
-      fail("the shapes would take more than {} MiB to write", kMostTypeBytes >> 20U);
+    type_bytes_ += encoded.size();
+    if (type_bytes_ > kMostTypeBytes) fail("the shapes would take more than {} MiB to write", kMostTypeBytes >> 20U);
     out.add_pair(tag, value.name, encoded, extras_);
   }
 
@@ -147,6 +196,7 @@ class Writer {
     const auto annotation = [&](ValueId id) { return graph.annotated ? model_[id].annotation : nullptr; };
     Rope out(arena_);
     for (const auto* node : graph.nodes) add_node(out, graph_field::Node, *node);
+    if (!graph.new_name.empty()) out.add_bytes(Name, graph.new_name);
     for (const std::string_view field : graph.other_fields) out.refer(field);
     for (const ValueId id : graph.initializers) add_initializer(out, model_[id]);
     for (const auto [id, declared] : graph.inputs) add_declaration(out, Input, model_[id], annotation(id), declared);
@@ -160,7 +210,7 @@ class Writer {
       const Value& value = model_[id];
       if (id % kValuesPerReport == 0) report_progress("encoding", id, model_.value_count());
       // Names lie all over the source; values near each other are written in turn.
-      __builtin_prefetch(model_[std::min<ValueId>(id + 8, model_.value_count() - 1)].name.data());
+      __builtin_prefetch(model_[std::min<ValueId>(id + kNamesAhead, model_.value_count() - 1)].name.data());
       const bool has_type = value.declared != nullptr || (annotation(id) != nullptr && value.initializer == nullptr);
       if (has_type && !value.is_input && !outputs.contains(id))
         add_declaration(out, ValueInfo, value, annotation(id), value.declared);
@@ -168,29 +218,69 @@ class Writer {
     return out;
   }
 
-  Rope write_function(const Graph& body) {
+  Rope write_new_function(const Function& function) {
+    namespace field = function_field;
+    Graph& body = *function.body;
     Rope out(arena_);
+    out.add_bytes(field::Name, function.name);
+    for (const Port& input : body.inputs) out.add_bytes(field::Input, model_[input.value].name);
+    for (const Port& output : body.outputs) out.add_bytes(field::Output, model_[output.value].name);
+    for (const std::string_view name : referenced_attributes(body)) {
+      if (std::ranges::count(function.defaults, name, &Attribute::name) == 0) out.add_bytes(field::Attribute, name);
+    }
+    for (const Node* node : body.nodes) add_node(out, field::Node, *node);
+    add_opsets(out, field::OpsetImport, body.opsets);
+    out.add_bytes(field::Domain, function.domain);
+    for (const Attribute& attribute : function.defaults) out.add_message(field::Default, write_attribute(attribute));
+    if (!function.overload.empty()) out.add_bytes(field::Overload, function.overload);
+    return out;
+  }
+
+  Rope write_function(const Function& function) {
+    const Graph& body = *function.body;
+    if (body.record.empty()) return write_new_function(function);
+    const std::vector<Opset> old_opsets = stated_opsets(body.record, function_field::OpsetImport);
+    // A function without imports has the model's.
+    const bool keeps_opsets = std::ranges::equal(body.opsets, old_opsets.empty() ? model_.main->opsets : old_opsets);
     const bool edited = std::ranges::any_of(body.nodes, &Node::edited);
+    Rope out(arena_);
     bool nodes_written = false;
     for_each_field(body.record, [&](const Field& field) {
-      if (field.tag != function_field::Node) {
-        if (!edited || field.tag != function_field::ValueInfo) out.refer(field.whole);
-      } else if (!std::exchange(nodes_written, true)) {
-        for (const Node* node : body.nodes) add_node(out, field.tag, *node);
+      switch (field.tag) {
+        case function_field::Node:
+          if (nodes_written) break;
+          for (const Node* node : body.nodes) add_node(out, field.tag, *node);
+          nodes_written = true;
+          break;
+        case function_field::OpsetImport:
+          if (keeps_opsets) out.refer(field.whole);
+          break;
+        case function_field::ValueInfo:
+          if (!edited) out.refer(field.whole);
+          break;
+        case function_field::Default:
+          if (!moves_data_) out.refer(field.whole);
+          break;
+        default: out.refer(field.whole); break;
       }
     });
+    if (!keeps_opsets) add_opsets(out, function_field::OpsetImport, body.opsets);
+    if (moves_data_) {
+      for (const Attribute& each : function.defaults) out.add_message(function_field::Default, write_attribute(each));
+    }
     return out;
   }
 
   using Encoding = std::pair<std::string_view, std::string_view>;
   static constexpr std::size_t kRememberedEncodings = 8;
   static constexpr ValueId kValuesPerReport = 4096;
-  static constexpr std::size_t kLargestMessage = INT32_MAX;
+  static constexpr ValueId kNamesAhead = 8;
   // Each tensor repeats its dims' text, so a small file could otherwise ask for gigabytes.
   static constexpr std::size_t kMostTypeBytes = 128 << 20;
 
   const Model& model_;
-  const Relocations& relocations_;
+  bool moves_data_;
+  TensorWriter tensors_;
   Arena& arena_;
   Arena type_arena_;
   HashMap<const ValueType*, SmallVector<Encoding, 1>> types_;
@@ -200,8 +290,8 @@ class Writer {
 
 }  // namespace
 
-Rope write_model(const Model& model, const Relocations& relocations, Arena& arena) {
-  return Writer(model, relocations, arena).write();
+Rope write_model(const Model& model, const Placement& placement, Arena& arena) {
+  return Writer(model, placement, arena).write();
 }
 
 }  // namespace slicewise::onnx

@@ -1,6 +1,7 @@
 // Drafting nodes and constants, and putting them in the place of others.
 #include <boost/container_hash/hash.hpp>
 
+#include "ir/weights.h"
 #include "rewrite/engine/rewriter.h"
 
 namespace slicewise::rewrite {
@@ -21,13 +22,13 @@ std::size_t hash_of(const Literal& literal) {
   return seed;
 }
 
-bool same_contents(const Literal& a, const Literal& b, const Release& release) {
+bool same_contents(const Literal& a, const Literal& b, const Weights& weights) {
   constexpr std::size_t kStep = 4 << 20;
   bool same = a.dtype == b.dtype && std::ranges::equal(a.dims, b.dims) && a.bytes && b.bytes &&
               a.bytes->size() == b.bytes->size();
   for (std::size_t at = 0; same && at < a.bytes->size(); at += kStep) {
     same = a.bytes->substr(at, kStep) == b.bytes->substr(at, kStep);
-    for (const Literal* each : {&a, &b}) release(each->bytes->substr(at, kStep));
+    for (const Literal* each : {&a, &b}) weights.release(each->bytes->substr(at, kStep));
   }
   return same;
 }
@@ -108,11 +109,11 @@ ValueId Rewriter::find_constant(const Literal& contents, ValueId newcomer) {
   // Weights with the same ends are rarely many.
   constexpr std::size_t kMostCompared = 8;
   Index::Holders& holders = index.constants[hash_of(contents)];
-  settings.release(*contents.bytes);
+  model.weights().release(*contents.bytes);
   holders.erase(std::remove_if(holders.begin(), holders.end(), [&](ValueId id) { return !can_use(id); }),
                 holders.end());
   for (const ValueId id : holders) {
-    if (id == newcomer || same_contents(*literal(id), contents, settings.release)) return id;
+    if (id == newcomer || same_contents(*literal(id), contents, model.weights())) return id;
   }
   if (newcomer != kAbsent && holders.size() < kMostCompared) holders.push_back(newcomer);
   return newcomer;

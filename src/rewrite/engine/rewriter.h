@@ -3,11 +3,11 @@
 // By induction, the first node to fail in the original gets the same operands in the result, and fails there too.
 #pragma once
 
-#include "ops/operators.h"
 #include "infer/inference.h"
-#include "targets/onnxruntime/quirks.h"
-#include "rewrite/simplify.h"
+#include "ops/operators.h"
 #include "rewrite/engine/uses.h"
+#include "rewrite/simplify.h"
+#include "targets/onnxruntime/quirks.h"
 
 namespace slicewise::rewrite {
 
@@ -47,7 +47,6 @@ struct Rewrite {
 struct Settings {
   std::vector<const Rewrite*> rewrites;
   Lowering lowering;
-  const Release& release;
   Outcome& outcome;
   target::Quirks& quirks;
   /// Branches of an If whose other branch is taken only in runs that fail.

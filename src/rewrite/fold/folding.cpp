@@ -1,6 +1,7 @@
 // Nodes whose result is the same in every run.
 #include <bit>
 
+#include "ir/weights.h"
 #include "ops/operators.h"
 #include "rewrite/rewrites.h"
 
@@ -50,7 +51,7 @@ SmallVector<ValueId> move_elements(Rewriter& rw, const Node& node, std::span<con
                            .has_values = true,
                            .shape = numbered.shape(i),
                            .values = rest.first(count)});
-    rw.settings.release(*sources[i]->bytes);
+    rw.model.weights().release(*sources[i]->bytes);
     rest = rest.subspan(count);
   }
   const auto limit = rw.knowledge.limit_values(kLargestMoved);

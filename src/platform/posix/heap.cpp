@@ -1,5 +1,4 @@
-// A short-lived process spends much of its time in page faults; huge pages take most of them away.
-#pragma once
+#include "platform/process.h"
 
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -9,9 +8,9 @@
 #include <cstdlib>
 #endif
 
-namespace slicewise::cli {
+namespace slicewise::platform {
 
-inline void use_huge_pages() {
+void use_huge_pages() {
 #ifdef __GLIBC__
   constexpr int kReserved = 256 << 20;
   constexpr int kLargestBlock = 32 << 20;
@@ -30,4 +29,4 @@ inline void use_huge_pages() {
 #endif
 }
 
-}  // namespace slicewise::cli
+}  // namespace slicewise::platform

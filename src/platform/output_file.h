@@ -1,0 +1,33 @@
+// Replacing a file whole or not at all.
+#pragma once
+
+#include "platform/file.h"
+
+namespace slicewise::platform {
+
+/// Writes a temporary file beside `path`, which stays as it was until `commit`. A stream or a device is written to
+/// directly. Throws InputError.
+class OutputFile {
+ public:
+  /// A new file gets `mode`, if one is given. An old one keeps its own.
+  explicit OutputFile(const std::filesystem::path& path, std::optional<std::filesystem::perms> mode = std::nullopt);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  /// No part may be empty.
+  void write(std::span<const std::string_view> parts);
+  void commit();
+
+ private:
+  File file_;
+  std::filesystem::path path_;
+  std::filesystem::path target_;     ///< `path_`, with its links followed.
+  std::filesystem::path temporary_;  ///< Empty for a stream, and once committed.
+};
+
+/// Where the bytes of `path` lie: for one of the process's own streams, the file that it is redirected to.
+/// Empty for a pipe, a socket or a device.
+std::filesystem::path place_of(const std::filesystem::path& path);
+
+}  // namespace slicewise::platform

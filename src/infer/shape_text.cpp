@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view kSeparators = ",; \t\r\n";
 
 // More names than this would bury the message that lists them.
-constexpr std::size_t kMostListedNames = 8;
+constexpr std::size_t kMostNamesShown = 8;
 
 struct Label {
   std::vector<std::size_t> indices;
@@ -58,7 +58,7 @@ std::optional<Label> label_at(std::string_view rest, std::span<const std::string
   std::string_view name = trim(spec.substr(0, mark));
   name = name.substr(name.find_last_of(",; ") + 1);
   const std::string close = suggest(name, names);
-  const auto listed = names.first(std::min(names.size(), kMostListedNames));
+  const auto listed = names.first(std::min(names.size(), kMostNamesShown));
   fail("the model has no {} {}{}", what, quote(name),
        close.empty() ? text("; it has {}", join(listed, ", ", quote)) : close);
 }

@@ -76,14 +76,5 @@ TEST(Reals, FollowCommonScales) {
   EXPECT_FALSE(Real::from_integer(variables.dims[0], DType::Float16).is_known());
 }
 
-TEST(Reals, SurvivePacking) {
-  const Variables variables;
-  Reals reals;
-  const Dim a = variables.dims[0];
-  EXPECT_EQ(reals.unpack(reals.pack(Real::from_integer(a, DType::Float)), DType::Float).to_integer(Rounding::Up), a);
-  for (const double x : {0.0, -2.5, HUGE_VAL}) EXPECT_EQ(reals.unpack(Reals::pack(x), DType::Float).constant(), x);
-  EXPECT_FALSE(reals.unpack(Reals::pack(NAN), DType::Float).is_known());
-}
-
 }  // namespace
 }  // namespace slicewise

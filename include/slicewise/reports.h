@@ -56,15 +56,23 @@ struct Overview {
 /// What simplification did.
 struct SimplifyReport {
   using Counts = std::map<std::string, std::size_t, std::less<>>;
-  struct NotLowered {
+  struct KeptNode {
     std::string node;
     std::string why;
+  };
+  struct Verdict {
+    std::string rewrite;
+    bool applied = false;
+    std::string why;  ///< Why it declined.
   };
 
   Counts nodes_before;  ///< By operator, without Constant.
   Counts nodes_after;
   Counts rewrites;  ///< How often each was applied.
-  std::vector<NotLowered> not_lowered;
+  std::vector<KeptNode> not_lowered;
+  std::vector<KeptNode> kept_float32;
+  std::string explained;  ///< The node that `SimplifyOptions::explain` names.
+  std::vector<Verdict> verdicts;
 };
 
 /// Why a tensor has its shape.

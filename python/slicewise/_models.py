@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from . import _core
-from ._options import to_options, to_texts
+from ._options import split_choices, to_options, to_texts
 
 # Importing typing would double the time that `import slicewise` takes.
 TYPE_CHECKING = False
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ._facts import CheckReport, Facts
-    from ._options import Overrides, Shapes, Texts
+    from ._options import Overrides, Shapes, SimplifyKeywords
 
     Path = str | os.PathLike[str]
     Source = ModelProto | bytes | bytearray | memoryview | Path
@@ -65,28 +65,24 @@ def infer(model: Source, output: Path | None = None, **overrides: Unpack[Overrid
 if TYPE_CHECKING:
 
     @overload
-    def simplify(
-        model: Source, output: Path, *, skip: Texts = (), lower: Texts = (), **overrides: Unpack[Overrides]
-    ) -> _core.SimplifyReport: ...
+    def simplify(model: Source, output: Path, **keywords: Unpack[SimplifyKeywords]) -> _core.SimplifyReport: ...
     @overload
-    def simplify(
-        model: ModelProto, output: None = None, *, skip: Texts = (), lower: Texts = (), **overrides: Unpack[Overrides]
-    ) -> ModelProto: ...
+    def simplify(model: ModelProto, output: None = None, **keywords: Unpack[SimplifyKeywords]) -> ModelProto: ...
     @overload
-    def simplify(
-        model: Source, output: None = None, *, skip: Texts = (), lower: Texts = (), **overrides: Unpack[Overrides]
-    ) -> bytes: ...
+    def simplify(model: Source, output: None = None, **keywords: Unpack[SimplifyKeywords]) -> bytes: ...
 
 
 def simplify(
-    model: Source, output: Path | None = None, *, skip: Texts = (), lower: Texts = (), **overrides: Unpack[Overrides]
+    model: Source, output: Path | None = None, **keywords: Unpack[SimplifyKeywords]
 ) -> ModelProto | bytes | _core.SimplifyReport:
     """The model with fewer nodes and the same outputs, still dynamic, and annotated as by `infer`.
 
-    `skip` names rewrites to leave out, and `lower` the forms that a strict converter needs. A node that cannot be
-    lowered is named in a warning. With `output`, the model is written there, and the result is a report.
+    `exact` allows only rewrites that change no bit, and `skip` names rewrites to leave out. `opset`, `float16` and
+    `float16_interface` convert the model. `fold_limit` is the most bytes that one folded tensor may add. `lower` names
+    the forms that a strict converter needs; a node that cannot be lowered is named in a warning.
+    With `output`, the model is written there, and the result is a report, with verdicts on the node `explain`.
     """
-    choices = _core.SimplifyOptions(to_texts(skip), to_texts(lower))
+    choices, overrides = split_choices(keywords)
     analysis = _core.simplify(_source(model), to_options(simplify, overrides), choices)
     report = analysis.simplify_report()
     for left in report.not_lowered:

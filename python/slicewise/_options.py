@@ -30,6 +30,16 @@ if TYPE_CHECKING:
         constant_initializers: bool
         keep_output_names: bool
 
+    class SimplifyKeywords(Overrides, total=False):
+        skip: Texts
+        lower: Texts
+        exact: bool
+        opset: int | None
+        fold_limit: int
+        float16: bool
+        float16_interface: bool
+        explain: str
+
 
 # Each keyword that takes texts, and how an item of a mapping is written.
 _LISTS = {"input_shapes": "{}:{}", "output_shapes": "{}:{}", "set": "{}={}", "assume": "", "may_be_empty": ""}
@@ -114,3 +124,22 @@ def to_options(function: Callable[..., object], overrides: Mapping[str, Any]) ->
         else:
             raise _unknown_keyword(function, keyword)
     return options
+
+
+def split_choices(keywords: Mapping[str, Any]) -> tuple[_core.SimplifyOptions, dict[str, Any]]:
+    """What only `simplify` takes, and the other keywords."""
+    others = {name: value for name, value in keywords.items() if value is not None}
+    choices = _core.SimplifyOptions()
+    for name in ("skip", "lower"):
+        setattr(choices, name, to_texts(others.pop(name, None)))
+    for name in ("exact", "float16", "float16_interface"):
+        setattr(choices, name, bool(others.pop(name, False)))
+    for name, least in (("opset", 1), ("fold_limit", 0)):
+        if name not in others:
+            continue
+        number = to_integer(others.pop(name))
+        if not least <= number < 2**63:
+            raise _core.InputError(f"{name} cannot be {number}")
+        setattr(choices, name, number)
+    choices.explain = others.pop("explain", "")
+    return choices, others

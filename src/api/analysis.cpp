@@ -53,12 +53,6 @@ void forget_stale_shapes(Model& model, const Options& options) {
   }
 }
 
-SimplifyReport to_report(const rewrite::Outcome& outcome) {
-  SimplifyReport report{outcome.before, outcome.after, outcome.applied};
-  for (const auto& [node, why] : outcome.not_lowered) report.not_lowered.push_back({node, why});
-  return report;
-}
-
 NamedTensors facts_of(const Inferred& inferred, std::span<const Port> ports) {
   std::vector<TensorFacts> tensors;
   for (const Port& port : ports) tensors.push_back(facts_of(inferred, port.value));
@@ -83,8 +77,7 @@ struct Analysis::State {
     if (choices != nullptr) {
       forget_stale_shapes(model, options);
       tie_assumptions(model, options);
-      const rewrite::Outcome outcome = rewrite::simplify(model, options, *choices);
-      simplify_report = to_report(outcome);
+      simplify_report = rewrite::simplify(model, options, *choices);
     }
     inference = std::make_unique<Inference>(model, *model.main, options);
     source.require_unchanged();

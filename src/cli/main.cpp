@@ -159,9 +159,19 @@ class Command {
   }
 
   void add_simplify(CLI::App& app) {
-    CLI::App& command = add_model_command(
-        app, "simplify", "Remove slices and shape arithmetic that do nothing; the model stays dynamic");
+    CLI::App& command = add_model_command(app, "simplify", "Fold, fuse and remove nodes; the model stays dynamic");
     add_output(command, "Write the simplified model here; without it, only report");
+    command.add_flag("--exact", choices_.exact, "Only rewrites that change no bit of any output");
+    command.add_option("--opset", choices_.opset, "Convert to this opset; a newer one has more fused operators")
+        ->type_name("N")
+        ->check(CLI::PositiveNumber.description(""));
+    command
+        .add_option("--fold-limit", choices_.fold_limit, "The most that one folded tensor may add to the file: 64KiB")
+        ->type_name("SIZE")
+        ->transform(CLI::AsSizeValue(false).description(""));
+    command.add_flag("--float16", choices_.float16, "Convert weights and arithmetic to float16");
+    command.add_flag("--float16-interface", choices_.float16_interface, "The same, and the inputs and outputs too");
+    command.add_option("--explain", choices_.explain, "Say what each rewrite made of this node")->type_name("NODE");
     add_list(command, "--skip", choices_.skip, "REWRITE", "Leave a rewrite out");
     add_list(command, "--lower", choices_.lower, "FORM",
              "For strict converters: positive-steps, unit-steps, single-axis, in-range-bounds, split-as-slices or all");

@@ -49,6 +49,10 @@ enum Trait : std::uint16_t {
   kQuantizes = 1U << 6U,
   /// The values of its later operands, and not their shapes, give the result's sizes.
   kSizedByOperand = 1U << 7U,
+  /// The last bit of an operand can change the result by a whole step: an index, a size or a truth value.
+  kDecides = 1U << 8U,
+  /// It adds up products, in an order that each runtime chooses.
+  kSumsProducts = 1U << 9U,
 };
 
 constexpr Trait operator|(Trait a, Trait b) { return static_cast<Trait>(unsigned{a} | unsigned{b}); }

@@ -115,7 +115,16 @@ void bind_options(nb::module_& module) {
           },
           nb::sig("def add_operator(self, name: str, rule: object, /) -> None"));
   using Texts = std::vector<std::string>;
-  nb::class_<SimplifyOptions>(module, "SimplifyOptions").def(nb::init<Texts, Texts>());
+  nb::class_<SimplifyOptions>(module, "SimplifyOptions")
+      .def(nb::init<>())
+      .def_rw("skip", &SimplifyOptions::skip)
+      .def_rw("lower", &SimplifyOptions::lower)
+      .def_rw("exact", &SimplifyOptions::exact)
+      .def_rw("opset", &SimplifyOptions::opset)
+      .def_rw("fold_limit", &SimplifyOptions::fold_limit)
+      .def_rw("float16", &SimplifyOptions::float16)
+      .def_rw("float16_interface", &SimplifyOptions::float16_interface)
+      .def_rw("explain", &SimplifyOptions::explain);
   nb::class_<Profile>(module, "Profile").def(nb::init<Texts, Texts, Texts>());
 }
 
@@ -172,16 +181,25 @@ void bind_tensor(nb::module_& module) {
 }
 
 void bind_reports(nb::module_& module) {
-  using NotLowered = SimplifyReport::NotLowered;
-  nb::class_<NotLowered>(module, "NotLowered")
-      .def_ro("node", &NotLowered::node)
-      .def_ro("why", &NotLowered::why)
-      .def("__repr__", [](const NotLowered& self) { return text("<{}: {}>", self.node, self.why); });
+  using KeptNode = SimplifyReport::KeptNode;
+  nb::class_<KeptNode>(module, "KeptNode")
+      .def_ro("node", &KeptNode::node)
+      .def_ro("why", &KeptNode::why)
+      .def("__repr__", [](const KeptNode& self) { return text("<{}: {}>", self.node, self.why); });
+  using Verdict = SimplifyReport::Verdict;
+  nb::class_<Verdict>(module, "Verdict", "What one rewrite made of a node.")
+      .def_ro("rewrite", &Verdict::rewrite)
+      .def_ro("applied", &Verdict::applied)
+      .def_ro("why", &Verdict::why, "Why it declined.")
+      .def("__repr__",
+           [](const Verdict& self) { return text("<{}: {}>", self.rewrite, self.applied ? "applied" : self.why); });
   nb::class_<SimplifyReport>(module, "SimplifyReport", "What simplification did.")
       .def_ro("nodes_before", &SimplifyReport::nodes_before, "Counts by operator, without Constant.")
       .def_ro("nodes_after", &SimplifyReport::nodes_after)
       .def_ro("rewrites", &SimplifyReport::rewrites, "How often each was applied.")
       .def_ro("not_lowered", &SimplifyReport::not_lowered)
+      .def_ro("kept_float32", &SimplifyReport::kept_float32)
+      .def_ro("verdicts", &SimplifyReport::verdicts, "For the node that `explain` names.")
       .def("__repr__", [](const SimplifyReport& self) { return std::string(trim(to_text(self))); });
   nb::class_<Requirement>(module, "Requirement")
       .def_ro("condition", &Requirement::condition)

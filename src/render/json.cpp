@@ -119,13 +119,18 @@ Json encode(const Overview& overview, TensorEncoder& tensors) {
 }
 
 Json encode(const SimplifyReport& report) {
-  const auto encode_node = [](const SimplifyReport::NotLowered& left) {
+  const auto encode_node = [](const SimplifyReport::KeptNode& left) {
     return Json{{"node", left.node}, {"why", left.why}};
+  };
+  const auto encode_verdict = [](const SimplifyReport::Verdict& verdict) {
+    return Json{{"rewrite", verdict.rewrite}, {"applied", verdict.applied}, {"why", verdict.why}};
   };
   return {{"nodes_before", report.nodes_before},
           {"nodes_after", report.nodes_after},
           {"rewrites", report.rewrites},
-          {"not_lowered", list_of(report.not_lowered, encode_node)}};
+          {"not_lowered", list_of(report.not_lowered, encode_node)},
+          {"kept_float32", list_of(report.kept_float32, encode_node)},
+          {"verdicts", list_of(report.verdicts, encode_verdict)}};
 }
 
 // The model's report up to the bracket that opens its list of tensors.

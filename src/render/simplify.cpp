@@ -25,8 +25,15 @@ std::string to_text(const SimplifyReport& report) {
   for (const auto& [name, count] : report.rewrites) applied.emplace_back(name, text("{:5}", count));
   Rows left;
   for (const auto& [node, why] : report.not_lowered) left.emplace_back(node, why);
+  constexpr std::size_t kMostKeptShown = 20;
+  Rows kept;
+  for (const auto& [node, why] : report.kept_float32) kept.emplace_back(node, why);
+  Rows verdicts;
+  for (const auto& verdict : report.verdicts)
+    verdicts.emplace_back(verdict.rewrite, verdict.applied ? "applied" : verdict.why);
   return section("Operators", changed, changed.size()) + section("Rewrites", applied, applied.size()) +
-         section("Not lowered", left, left.size()) +
+         section("Not lowered", left, left.size()) + section("Kept in float32", kept, kMostKeptShown) +
+         section(text("Rewrites tried on {}", report.explained), verdicts, verdicts.size()) +
          text("{} -> {}, not counting constants\n", total(report.nodes_before),
               counted(total(report.nodes_after), "node"));
 }

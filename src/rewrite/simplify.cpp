@@ -10,10 +10,10 @@ constexpr int kMaxPasses = 100;
 
 // In the order in which they are tried.
 constexpr auto kRewrites = std::to_array<Rewrite>({
-    {"duplicate-constant", "Constant", merge_duplicate_constant, true},
-    {"common-subexpression", kEveryOperator, merge_common_subexpression, true, true},
-    {"known-branch", "If", inline_known_branch, true},
-    {"copied-dims", "Reshape", copy_dims_in_target, true, true},
+    {"duplicate-constant", "Constant", merge_duplicate_constant, kKeepsFailures},
+    {"common-subexpression", kEveryOperator, merge_common_subexpression, kKeepsFailures | kKeepsOperator},
+    {"known-branch", "If", inline_known_branch, kKeepsFailures},
+    {"copied-dims", "Reshape", copy_dims_in_target, kKeepsFailures | kKeepsOperator},
     {"no-op",
      "Add And Cast CastLike Concat Div Dropout Expand Flatten Identity Mul Or Pad Reshape Slice Split Squeeze Sub Tile "
      "Transpose Where",
@@ -37,7 +37,7 @@ constexpr auto kRewrites = std::to_array<Rewrite>({
     {"across-elementwise", {"Transpose", kKeepsOrder}, cancel_across_elementwise},
     {"whole-scatter", "ScatterND", drop_whole_scatter},
     {"zero-state", "GRU LSTM RNN", drop_zero_state},
-    {"expand-target", "Expand", simplify_expand_target, false, true},
+    {"expand-target", "Expand", simplify_expand_target, kKeepsOperator},
     {"cast-chain", "Cast CastLike", merge_casts},
     {"needless-broadcast", kBroadcasts, drop_needless_broadcast},
 });
@@ -149,7 +149,7 @@ std::size_t clean_up(Model& model, Roots roots) {
 void rewrite_until_stable(Model& model, Roots roots, const Options& options, Settings& settings) {
   Outcome& outcome = settings.outcome;
   const bool is_main = roots[0] == model.main;
-  if (const std::size_t dead = clean_up(model, roots)) outcome.applied["dead-node"] += dead;
+  if (const std::size_t dead = clean_up(model, roots)) outcome.rewrites["dead-node"] += dead;
   if (is_main) survey(model, options, settings);
   const std::size_t listed = outcome.not_lowered.size();
   bool changed = true;
@@ -160,7 +160,7 @@ void rewrite_until_stable(Model& model, Roots roots, const Options& options, Set
     changed = Rewriter(model, roots, options, settings).run();
     clean_up(model, roots);
     // What held values back may have gone, and a branch may have come to stand alone.
-    const bool may_differ = settings.quirks.holds_nodes_back() || outcome.before.contains("If");
+    const bool may_differ = settings.quirks.holds_nodes_back() || outcome.nodes_before.contains("If");
     if (!changed && may_differ && is_main) changed = survey(model, options, settings);
   }
 }
@@ -178,17 +178,20 @@ Outcome simplify(Model& model, const Options& options, const SimplifyOptions& ch
     if (std::ranges::count(model.node(id).attributes, AttributeType::Graphs, &Attribute::type) == 0) continue;
     fail("{} holds a list of graphs, whose uses of other tensors cannot be followed", model.describe(model.node(id)));
   }
-  Outcome outcome{.before = count_nodes(model)};
+  Outcome outcome{.nodes_before = count_nodes(model)};
   target::Quirks quirks;
-  Settings settings{.lowering = read_lowering(choices.lower), .outcome = outcome, .quirks = quirks};
+  Settings settings{.choices = choices, .lowering = read_lowering(choices.lower), .outcome = outcome, .quirks = quirks};
   const auto skipped = read_names(choices.skip, rewrite_names(), "rewrite");
+  const auto is_wanted = [&](const auto& rewrite) {
+    return !contains(skipped, rewrite.name) && !(choices.exact && (rewrite.flags & kRounds) != 0);
+  };
   for (const Rewrite& rewrite : kRewrites) {
-    if (!contains(skipped, rewrite.name)) settings.rewrites.push_back(&rewrite);
+    if (is_wanted(rewrite)) settings.rewrites.push_back(&rewrite);
   }
   const std::vector<Graph*> roots = roots_of(model);
   if (roots.size() > 1) rewrite_until_stable(model, Roots(roots).subspan(1), options, settings);
   rewrite_until_stable(model, Roots(roots).first(1), options, settings);
-  outcome.after = count_nodes(model);
+  outcome.nodes_after = count_nodes(model);
   return outcome;
 }
 

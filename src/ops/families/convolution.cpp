@@ -203,10 +203,10 @@ void infer_col2im(Op& op) {
 }
 
 constexpr auto kConvolutionOperators = std::to_array<Operator>({
-    {"Conv", {2, 3}, {kByRule}, infer_conv},
+    {"Conv", {2, 3}, {kByRule}, infer_conv, kSumsProducts},
     {"ConvInteger", {2, 4}, {kByRule}, infer_conv_integer},
     {"QLinearConv", {8, 9}, {kByRule}, infer_qlinear_conv},
-    {"ConvTranspose", {2, 3}, {kByRule}, infer_conv_transpose},
+    {"ConvTranspose", {2, 3}, {kByRule}, infer_conv_transpose, kSumsProducts},
     {"DeformConv", {3, 5}, {kByRule}, infer_deform_conv},
     {"CausalConvWithState", {2, 4, 2}, {like(0)}, infer_causal_conv},
     {"AveragePool LpPool", {}, {kByRule}, infer_any_pool},

@@ -103,7 +103,7 @@ void infer_multinomial(Op& op) {
 constexpr auto kGeneratingOperators = std::to_array<Operator>({
     {"Constant", {0, 0}, {kByRule}, infer_constant},
     {"ConstantOfShape", {}, {kByRule}, infer_constant_of_shape},
-    {"Range", {3, 3}, {kByRule}, infer_range},
+    {"Range", {3, 3}, {kByRule}, infer_range, kDecides},
     {"RandomNormal RandomUniform", {0, 0}, {kByRule}, infer_random, kRandom},
     {"EyeLike", {}, {kByRule}, infer_random_like},
     {"Bernoulli RandomNormalLike RandomUniformLike", {}, {kByRule}, infer_random_like, kRandom},

@@ -147,10 +147,10 @@ void infer_max_roi_pool(Op& op) {
 
 constexpr auto kImageOperators = std::to_array<Operator>({
     {"Resize", {1, 4}, {like(0)}, infer_resize, kSizedByOperand},
-    {"Upsample", {1, 2}, {like(0)}, infer_resize, kNoTraits, 7},
+    {"Upsample", {1, 2}, {like(0)}, infer_resize, kDecides, 7},
     {"DepthToSpace", {}, {kByRule}, infer_depth_to_space},
     {"SpaceToDepth", {}, {kByRule}, infer_space_to_depth},
-    {"GridSample", {2, 2}, {kByRule}, infer_grid_sample},
+    {"GridSample", {2, 2}, {kByRule}, infer_grid_sample, kDecides},
     {"AffineGrid", {2, 2}, {like(0)}, infer_affine_grid},
     {"RoiAlign", {3, 3}, {kByRule}, infer_roi_align},
     {"MaxRoiPool", {2, 2}, {kByRule}, infer_max_roi_pool},

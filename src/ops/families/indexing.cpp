@@ -154,8 +154,8 @@ constexpr auto kIndexingOperators = std::to_array<Operator>({
     {"TensorScatter", {2, 3}, {like(0)}, infer_same_shape},
     {"ReverseSequence", {2, 2}, {like(0)}, infer_same_shape},
     {"Trilu", {1, 2}, {like(0)}, infer_same_shape},
-    {"OneHot", {3, 3}, {like(2)}, infer_one_hot},
-    {"TopK", {1, 2, 2}, {like(0), DType::Int64}, infer_top_k},
+    {"OneHot", {3, 3}, {like(2)}, infer_one_hot, kDecides},
+    {"TopK", {1, 2, 2}, {like(0), DType::Int64}, infer_top_k, kDecides},
 });
 
 constexpr auto kIndexingSignatures = std::to_array<SignatureText>({

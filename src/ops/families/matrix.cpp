@@ -102,13 +102,13 @@ void infer_einsum(Op& op) {
 }
 
 constexpr auto kMatrixOperators = std::to_array<Operator>({
-    {"MatMul", {2, 2}, {like(0)}, infer_matmul},
+    {"MatMul", {2, 2}, {like(0)}, infer_matmul, kSumsProducts},
     {"MatMulInteger", {2, 4}, {DType::Int32}, infer_matmul_integer},
     {"QLinearMatMul", {8, 8}, {like(7)}, infer_qlinear_matmul},
-    {"Gemm", {2, 3}, {kByRule}, infer_gemm},
+    {"Gemm", {2, 3}, {kByRule}, infer_gemm, kSumsProducts},
     {"GroupedMatMul", {3, 4}, {like(0)}, infer_grouped_matmul},
     {"Det", {}, {like(0)}, infer_det},
-    {"Einsum", {1, kMany}, {like(0)}, infer_einsum},
+    {"Einsum", {1, kMany}, {like(0)}, infer_einsum, kSumsProducts},
 });
 
 constexpr auto kMatrixSignatures = std::to_array<SignatureText>({

@@ -71,13 +71,13 @@ void infer_unpack(Op& op) {
 }
 
 constexpr auto kQuantizationOperators = std::to_array<Operator>({
-    {"QuantizeLinear", {2, 3}, {kByRule}, infer_quantize, kQuantizes},
+    {"QuantizeLinear", {2, 3}, {kByRule}, infer_quantize, kQuantizes | kDecides},
     {"DequantizeLinear", {2, 3}, {kByRule}, infer_dequantize, kQuantizes},
     {"DynamicQuantizeLinear",
      {1, 1, 3},
      {DType::Uint8, DType::Float, DType::Uint8},
      infer_dynamic_quantize,
-     kQuantizes},
+     kQuantizes | kDecides},
     {"DequantizePacked", {}, {kByRule}, infer_dequantize_packed},
     {"Pack", {}, {kByRule}, infer_pack},
     {"Unpack", {2, 2}, {DType::Uint8}, infer_unpack},

@@ -119,10 +119,11 @@ constexpr auto kReducingOperators = std::to_array<Operator>({
     {"ReduceProd", {1, 2}, {kByRule}, infer_reduce_values<Arithmetic::Mul>},
     {"ReduceMin", {1, 2}, {kByRule}, infer_reduce_values<Arithmetic::Min>},
     {"ReduceMax", {1, 2}, {kByRule}, infer_reduce_values<Arithmetic::Max>},
-    {"ArgMax ArgMin", {}, {DType::Int64}, infer_arg_extreme},
+    {"ArgMax ArgMin", {}, {DType::Int64}, infer_arg_extreme, kDecides},
     {"CumSum", {2, 2}, {like(0)}, infer_cum_sum},
     {"CumProd", {2, 2}, {like(0)}, infer_same_shape},
-    {"Hardmax LogCumSumExp LogSoftmax LpNormalization Softmax", {}, {like(0)}, infer_along_axis},
+    {"Hardmax", {}, {like(0)}, infer_along_axis, kDecides},
+    {"LogCumSumExp LogSoftmax LpNormalization Softmax", {}, {like(0)}, infer_along_axis},
     {"NegativeLogLikelihoodLoss", {2, 3}, {like(0)}, infer_loss},
     {"SoftmaxCrossEntropyLoss", {2, 3, 2}, {like(0)}, infer_loss},
 });

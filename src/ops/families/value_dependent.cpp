@@ -87,10 +87,10 @@ void infer_image_decoder(Op& op) {
 using enum DType;
 
 constexpr auto kValueDependentOperators = std::to_array<Operator>({
-    {"NonZero", {}, {kByRule}, infer_nonzero},
+    {"NonZero", {}, {kByRule}, infer_nonzero, kDecides},
     {"Compress", {2, 2}, {like(0)}, infer_compress},
-    {"Unique", {1, 1, 4}, {like(0), Int64}, infer_unique},
-    {"NonMaxSuppression", {2, 5}, {kByRule}, infer_non_max_suppression},
+    {"Unique", {1, 1, 4}, {like(0), Int64}, infer_unique, kDecides},
+    {"NonMaxSuppression", {2, 5}, {kByRule}, infer_non_max_suppression, kDecides},
     {"StringNormalizer", {}, {String}, infer_string_normalizer},
     {"StringSplit", {1, 1, 2}, {String, Int64}, infer_string_split},
     {"TfIdfVectorizer", {}, {Float}, infer_tf_idf},

@@ -1,6 +1,8 @@
 // Drafting nodes and constants, and putting them in the place of others.
 #include <boost/container_hash/hash.hpp>
 
+#include <bit>
+
 #include "ir/weights.h"
 #include "rewrite/engine/rewriter.h"
 
@@ -34,10 +36,12 @@ bool same_contents(const Literal& a, const Literal& b, const Weights& weights) {
 }
 
 bool same_attribute(const Attribute& a, const Attribute& b) {
-  const bool is_plain =
-      (a.type == AttributeType::Int || a.type == AttributeType::Ints) && !a.is_reference && !b.is_reference;
+  using enum AttributeType;
+  const bool is_plain = contains(std::array{Int, Ints, Float, String}, a.type) && !a.is_reference && !b.is_reference;
   if (!is_plain) return a.record == b.record && !a.record.empty();
-  return a.name == b.name && a.type == b.type && a.integer == b.integer && std::ranges::equal(a.integers, b.integers);
+  return a.name == b.name && a.type == b.type && a.integer == b.integer && a.text == b.text &&
+         std::bit_cast<std::uint32_t>(a.number) == std::bit_cast<std::uint32_t>(b.number) &&
+         std::ranges::equal(a.integers, b.integers);
 }
 
 }  // namespace
@@ -52,18 +56,13 @@ std::size_t hash_of(const Node& node) {
   return seed;
 }
 
+bool same_attributes(const Node& a, const Node& b) {
+  return std::ranges::is_permutation(a.attributes, b.attributes, same_attribute);
+}
+
 bool computes_same(const Node& a, const Node& b) {
   return a.op_type == b.op_type && a.domain == b.domain && std::ranges::equal(a.inputs, b.inputs) &&
-         a.outputs.size() == b.outputs.size() &&
-         std::ranges::is_permutation(a.attributes, b.attributes, same_attribute);
-}
-
-Attribute make_attribute(std::string_view name, std::int64_t value) {
-  return {.name = name, .type = AttributeType::Int, .integer = value};
-}
-
-Attribute Rewriter::list_attribute(std::string_view name, std::span<const std::int64_t> values) {
-  return {.name = name, .type = AttributeType::Ints, .integers = model.arena.copy(values)};
+         a.outputs.size() == b.outputs.size() && same_attributes(a, b);
 }
 
 // It is named when the pass is over, if it has survived.
@@ -101,7 +100,7 @@ ValueId Rewriter::emit_with_list(std::string_view op_type, ValueId data, std::st
                                  std::initializer_list<Attribute> attributes) {
   SmallVector<Attribute, 2> all(attributes);
   if (opset() >= input_since) return emit(op_type, std::array{data, constant(Dims(values.begin(), values.end()))}, all);
-  all.push_back(list_attribute(name, values));
+  all.push_back(ints_attribute(model.arena, name, values));
   return emit(op_type, std::array{data}, all);
 }
 
@@ -123,23 +122,26 @@ ValueId Rewriter::first_equal_constant(ValueId id) { return find_constant(*liter
 
 ValueId Rewriter::constant(const Literal& contents) {
   if (const ValueId known = find_constant(contents, kAbsent)) return known;
+  const Literal kept{.dtype = contents.dtype, .dims = model.arena.copy(contents.dims), .bytes = contents.bytes};
+  return add_constant(*model.arena.make(kept));
+}
+
+ValueId Rewriter::add_constant(const Literal& contents) {
   const ValueId id = add_value();
-  const Literal* kept = model.arena.make(
-      Literal{.dtype = contents.dtype, .dims = model.arena.copy(contents.dims), .bytes = contents.bytes});
   // Functions have no initializers, and before IR version 4 each is also an input.
   if (model.ir_version >= 4 && roots_[0] == model.main) {
-    model[id].initializer = kept;
+    model[id].initializer = &contents;
     graph_->initializers.push_back(id);
   } else {
-    const Attribute value{.name = "value", .type = AttributeType::Tensor, .literal = kept};
+    const Attribute value = tensor_attribute("value", contents);
     graph_->nodes.push_back(&model.add_node({.op_type = "Constant",
                                              .outputs = {model.arena.make(id), 1},
                                              .attributes = {model.arena.make(value), 1},
                                              .edited = true}));
     uses.grow();
   }
-  knowledge.define(id, knowledge.load(*kept, id));
-  return first_equal_constant(id);
+  knowledge.define(id, knowledge.load(contents, id));
+  return literal(id) != nullptr ? first_equal_constant(id) : id;
 }
 
 ValueId Rewriter::constant(std::span<const Dim> numbers, bool is_scalar) {
@@ -159,6 +161,18 @@ bool Rewriter::can_take_name(ValueId result, ValueId output) const {
 bool Rewriter::refuse(std::string_view why) {
   uses.undo();
   return decline(why);
+}
+
+// Drafts that read only constants will be folded.
+std::size_t Rewriter::count_lasting(std::span<const Node> drafts) {
+  if (!settings.has_rewrite("constant-folding")) return drafts.size();
+  SmallVector<ValueId> folded;
+  const auto is_constant = [&](ValueId id) { return id == kAbsent || contains(folded, id) || weights(id) != nullptr; };
+  for (const Node& draft : drafts) {
+    const bool keeps_size = draft.is("Concat") || draft.is("Transpose") || has_trait(draft, kKeepsOrder);
+    if (keeps_size && std::ranges::all_of(draft.inputs, is_constant)) folded.push_back(draft.outputs[0]);
+  }
+  return drafts.size() - folded.size();
 }
 
 bool Rewriter::replace(std::span<const Node* const> nodes, std::span<const ValueId> results, Gain gain) {
@@ -207,8 +221,12 @@ bool Rewriter::replace(std::span<const Node* const> nodes, std::span<const Value
   }
   std::erase_if(drafts, [](const Node& draft) { return draft.op_type.empty(); });
   for (const Node* node : nodes) uses.remove(*node);
-  const auto saved = static_cast<std::int64_t>(uses.removed_count()) - std::ssize(drafts);
-  if (uses.removed_a_guard()) return refuse(kWouldLoseGuard);
+  const auto saved = std::ssize(uses.removed()) - static_cast<std::int64_t>(count_lasting(drafts));
+  bool are_guards = false;
+  for (const Node* node : uses.removed()) {
+    if (uses.is_guard(*node) && !contains(inherited_, node)) return refuse(kWouldLoseGuard);
+    are_guards |= uses.is_guard(*node);
+  }
   if (gain != Gain::Any && saved < static_cast<std::int64_t>(gain)) return refuse("it would save no node");
 
   for (const auto& [result, output] : renames) {
@@ -220,10 +238,70 @@ bool Rewriter::replace(std::span<const Node* const> nodes, std::span<const Value
   if (!drafts.empty()) drafts.back().name = nodes[0]->name;
   // The record carries the doc string and the metadata.
   for (Node& draft : drafts) draft.record = nodes[0]->domain.empty() ? nodes[0]->record : std::string_view();
-  for (const Node& draft : std::views::reverse(drafts)) pending_.push_back(&model.add_node(draft));
+  for (const Node& draft : std::views::reverse(drafts)) {
+    Node& added = model.add_node(draft);
+    pending_.push_back(&added);
+    uses.grow();
+    uses.note_reader(added);
+    if (are_guards) uses.mark_guard(added);
+  }
+  inference.grow();
+  // New values in between are no freer to round than the results.
+  if (decides(nodes[0]->output(0))) {
+    deciding_.resize(model.value_count());
+    for (const Node& draft : drafts) deciding_[draft.outputs[0]] = true;
+  }
+  return true;
+}
+
+bool Rewriter::replace_by_changed(const Node& node, ValueId changed) {
+  const ValueId output = node.output(0);
+  if (uses.is_output(output) && !can_take_name(changed, output))
+    return decline("an output of the graph must keep its name");
+  if (!replace(node, changed, Gain::Some)) return false;
+  model[changed].name = model[output].name;
+  renamed_.insert(changed);
+  return true;
+}
+
+// Rewrites hold nodes as constants, so that they cannot change one by accident.
+Node& Rewriter::edit(const Node& node) {
+  Node& own = *model[node.output(0)].producer;
+  own.edited = true;
+  return own;
+}
+
+void Rewriter::set_input(const Node& node, std::size_t i, ValueId id) {
+  SmallVector<ValueId> inputs(node.inputs);
+  inputs.resize(std::max(inputs.size(), i + 1), kAbsent);
+  if (inputs[i] != kAbsent) uses.release(uses.resolve(inputs[i]));
+  inputs[i] = id;
+  edit(node).inputs = model.arena.copy<ValueId>(inputs);
+  uses.acquire(id);
+  uses.note_reader(node);
+}
+
+void Rewriter::set_attribute(const Node& node, const Attribute& attribute) {
+  SmallVector<Attribute> attributes{attribute};
+  for (const Attribute& other : node.attributes) {
+    if (other.name != attribute.name) attributes.push_back(other);
+  }
+  edit(node).attributes = model.arena.copy<Attribute>(attributes);
+}
+
+ValueId Rewriter::renew_output(const Node& node, std::size_t i) {
+  Node& own = edit(node);
+  const ValueId id = add_value();
+  own.outputs[i] = id;
+  model[id].producer = &own;
+  return id;
+}
+
+void Rewriter::insert_drafts(ValueId result) {
+  if (result != kAbsent) drafts_.back().outputs[0] = result;
+  for (const Node& draft : std::exchange(drafts_, {})) graph_->nodes.push_back(&model.add_node(draft));
   uses.grow();
   inference.grow();
-  return true;
 }
 
 bool Rewriter::inline_branch(const Node& node, Graph& branch) {
@@ -235,7 +313,8 @@ bool Rewriter::inline_branch(const Node& node, Graph& branch) {
   for (const Node* inner : branch.nodes) for_each_use(*inner, keep);
   for (const Port& port : branch.outputs) keep(port.value);
   uses.remove(node);
-  if (uses.removed_a_guard()) return refuse(kWouldLoseGuard);
+  const auto is_guard = [&](const Node* removed) { return uses.is_guard(*removed); };
+  if (std::ranges::any_of(uses.removed(), is_guard)) return refuse(kWouldLoseGuard);
 
   for (std::size_t i = node.outputs.size(); i-- > 0;) {
     const ValueId output = node.outputs[i] != kAbsent ? node.outputs[i] : add_value();

@@ -79,7 +79,7 @@ class Matcher {
     switch (step.kind) {
       case Step::Kind::Operator: return match_operator(index, id, pending);
       case Step::Kind::Number: return is_number(rw_, id, step.number) && match(index + 1, pending);
-      case Step::Kind::Constant: return rw_.literal(id) != nullptr && match(index + 1, pending);
+      case Step::Kind::Constant: return rw_.weights(id) != nullptr && match(index + 1, pending);
       default: return match(index + 1, pending);
     }
   }

@@ -2,6 +2,7 @@
 #include "rewrite/engine/rewriter.h"
 
 #include "ops/operators.h"
+#include "rewrite/engine/decisions.h"
 #include "rewrite/rewrites.h"
 #include "support/progress.h"
 
@@ -22,6 +23,7 @@ Rewriter::Rewriter(Model& target, Roots roots, const Options& options, const Set
       inference(target, *roots[0], options, Inference::kInputsOnly),
       uses(target, roots),
       roots_(roots),
+      deciding_(find_deciding_values(target, roots)),
       rewrites_left_(kRewritesPerNode * target.node_count()) {
   // A stale annotation must not become part of the graph.
   inference.distrust_stored_shapes();
@@ -52,28 +54,23 @@ bool Rewriter::run() {
   return changed_;
 }
 
-const Node* Rewriter::producer(ValueId id, std::string_view op_type) const {
-  const Node* node = model[uses.resolve(id)].producer;
-  const bool is_plain = node != nullptr && node->domain.empty() && node->callee == nullptr &&
-                        !is_hazard(*node) && !inference.result().has_custom_rule(*node) &&
-                        opset() <= newest_opset({});
-  return is_plain && (op_type.empty() || node->op_type == op_type) ? node : nullptr;
-}
-
-const Literal* Rewriter::literal(ValueId id) const {
-  const Value& value = model[id];
-  const Literal* found =
-      !value.is_input || (model.ir_version < 4 && value.graph == model.main) ? value.initializer : nullptr;
-  if (const Node* node = producer(id, "Constant"); node != nullptr && node->attributes.size() == 1)
-    found = node->attributes[0].literal;
-  return found != nullptr && found->bytes && !found->is_sparse ? found : nullptr;
+bool Rewriter::run_on_regions() {
+  const Override current(graph_, roots_[0]);
+  for (const RegionRewrite* rewrite : settings.region_rewrites) {
+    const std::size_t count = rewrite->apply(*this, *graph_);
+    if (count == 0) continue;
+    settings.outcome.rewrites[std::string(rewrite->name)] += count;
+    tidy(*graph_);
+    return true;
+  }
+  return false;
 }
 
 void Rewriter::rewrite_graph(Graph& graph) {
   const Override current(graph_, &graph);
   const Override pending(pending_, std::vector(graph.nodes.rbegin(), graph.nodes.rend()));
   graph.nodes.clear();
-  const bool merges_constants = std::ranges::count(settings.rewrites, "duplicate-constant", &Rewrite::name) > 0;
+  const bool merges_constants = settings.has_rewrite("duplicate-constant");
   for (const ValueId id : graph.initializers) {
     if (model[id].is_input) continue;
     knowledge.define(id, knowledge.load(*model[id].initializer, id));
@@ -120,15 +117,19 @@ void Rewriter::visit(Node& node) {
   const Budget::Share share(knowledge.budget());
   if (uses.is_removed(node)) return;
   for (ValueId& id : node.inputs) resolve_input(node, id);
+  if (is_explained(node)) {
+    settings.outcome.explained = model.describe(node);
+    std::erase_if(settings.outcome.verdicts, [](const Outcome::Verdict& verdict) { return !verdict.applied; });
+  }
   if (try_rewrites(node, true)) return;
-  if (infer_and_find_if_guard(node)) {
+  if (infer_and_find_if_guard(node) || uses.is_guard(node)) {
     uses.mark_guard(node);
     ++guard_count_;
-  } else if (!settings.quirks.must_stay_computed(knowledge, node.output(0)) && try_rewrites(node, false)) {
-    return;
   }
+  uses.mark_visited(node);
+  if (!settings.quirks.must_stay_computed(knowledge, node.output(0)) && try_rewrites(node, false)) return;
   if (const auto why = unmet_lowering(*this, node))
-    settings.outcome.not_lowered.emplace_back(model.describe(node), *why);
+    settings.outcome.not_lowered.push_back({model.describe(node), std::string(*why)});
   graph_->nodes.push_back(&node);
   if (!node.is("Constant")) index.nodes[hash_of(node)].push_back(&node);
   if (node.is("Slice")) index.slices[node.input(0)].push_back(&node);
@@ -175,14 +176,28 @@ SmallVector<const Rewrite*> Rewriter::rewrites_for(const Node* node) {
   return entry->second;
 }
 
+// Why the rewrite may not even look at the node. Empty if it may.
+std::string_view Rewriter::obstacle(const Rewrite& rewrite, const Node& node) const {
+  const target::Quirks& quirks = settings.quirks;
+  if (quirks.must_stay(node)) return "a runtime would not load the model if it saw this shape";
+  if (uses.is_guard(node) && !rewrite.has(kKeepsFailures | kInheritsChecks)) return "the node enforces a requirement";
+  if (rewrite.has(kRounds) && decides(node.output(0)))
+    return "an index, a size or a branch may depend on how it rounds";
+  const bool is_looked_for = (!rewrite.has(kKeepsOperator) && quirks.must_keep_operator(node)) ||
+                             (rewrite.has(kRestructures) && quirks.is_fused_at_load(node));
+  return is_looked_for ? "it is part of a pattern that runtimes fuse" : "";
+}
+
 bool Rewriter::try_rewrites(const Node& node, bool before_inference) {
-  if (settings.quirks.must_stay(node)) return false;
   const bool is_plain = producer(node.output(0)) == &node;
+  if (!before_inference && !is_plain) return false;
+  const bool explains = is_explained(node);
   for (const Rewrite* rewrite : rewrites_for(is_plain ? &node : nullptr)) {
     if (rewrites_left_ == 0 || knowledge.context().steps_left < 0) break;
-    if (rewrite->keeps_failures != before_inference || (!before_inference && !is_plain)) continue;
-    if (!rewrite->keeps_operator && settings.quirks.must_keep_operator(node)) continue;
-    if (!try_rewrite(*rewrite, node)) continue;
+    if (rewrite->has(kKeepsFailures) != before_inference) continue;
+    const bool applied = try_rewrite(*rewrite, node);
+    if (explains) note_verdict(*rewrite, applied);
+    if (!applied) continue;
     --rewrites_left_;
     count_change(rewrite->name);
     return true;
@@ -191,7 +206,11 @@ bool Rewriter::try_rewrites(const Node& node, bool before_inference) {
 }
 
 bool Rewriter::try_rewrite(const Rewrite& rewrite, const Node& node) {
+  if (const std::string_view why = obstacle(rewrite, node); !why.empty()) return decline(why);
+  declined_ = "it does not apply";
   discard();
+  inherited_.clear();
+  if (rewrite.has(kInheritsChecks)) inherit_checks(node);
   try {
     return rewrite.apply(*this, node);
   } catch (const Undetermined&) {
@@ -199,8 +218,18 @@ bool Rewriter::try_rewrite(const Rewrite& rewrite, const Node& node) {
   }
 }
 
+bool Rewriter::is_explained(const Node& node) const {
+  const std::string& name = settings.choices.explain;
+  const auto is_named = [&](ValueId id) { return model[id].name == name; };
+  return !name.empty() && (node.name == name || std::ranges::any_of(node.outputs, is_named));
+}
+
+void Rewriter::note_verdict(const Rewrite& rewrite, bool applied) {
+  settings.outcome.verdicts.push_back({std::string(rewrite.name), applied, std::string(applied ? "" : declined_)});
+}
+
 void Rewriter::count_change(std::string_view rewrite) {
-  Counts& applied = settings.outcome.applied;
+  Counts& applied = settings.outcome.rewrites;
   auto count = applied.find(rewrite);
   if (count == applied.end()) count = applied.emplace(rewrite, 0).first;
   ++count->second;

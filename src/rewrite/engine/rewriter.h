@@ -4,6 +4,8 @@
 #pragma once
 
 #include "infer/inference.h"
+#include "ir/attributes.h"
+#include "ir/weights.h"
 #include "ops/operators.h"
 #include "rewrite/engine/uses.h"
 #include "rewrite/simplify.h"
@@ -33,30 +35,55 @@ struct Subjects {
 
 inline constexpr Subjects kEveryOperator{kNoTraits};
 
+/// What the pass must know of a rewrite. Join them with `|`.
+enum Flag : std::uint8_t {
+  kNoFlags = 0,
+  /// It keeps every way in which the node can fail, so it runs before the node is inferred, and on guards too.
+  kKeepsFailures = 1U << 0U,
+  /// The result is still this operator on this data, so a runtime that looks for the node finds it.
+  kKeepsOperator = 1U << 1U,
+  /// It may change the last bits of a float.
+  kRounds = 1U << 2U,
+  /// It changes the shape of a block, so it leaves those that a runtime fuses when it loads the model.
+  kRestructures = 1U << 3U,
+  /// It runs after the node is inferred, but on guards too: its result checks what the node did.
+  kInheritsChecks = 1U << 4U,
+};
+
+constexpr Flag operator|(Flag a, Flag b) { return static_cast<Flag>(unsigned{a} | unsigned{b}); }
+
 struct Rewrite {
   std::string_view name;
   Subjects subjects;
   bool (*apply)(Rewriter&, const Node&);
-  /// It keeps every way in which the node can fail, so it runs before the node is inferred, and on guards too.
-  bool keeps_failures = false;
-  /// The result is still this operator on this data, so a runtime that looks for the node finds it.
-  bool keeps_operator = false;
+  Flag flags = kNoFlags;
+
+  bool has(Flag flag) const { return (flags & flag) != 0; }
+};
+
+/// A rewrite of many nodes at once. It runs when no other applies, and returns how many regions it changed.
+struct RegionRewrite {
+  std::string_view name;
+  std::size_t (*apply)(Rewriter&, const Graph&);
+  Flag flags = kNoFlags;
 };
 
 /// What all passes share.
 struct Settings {
+  const SimplifyOptions& choices;
   std::vector<const Rewrite*> rewrites;
+  std::vector<const RegionRewrite*> region_rewrites;
   Lowering lowering;
   Outcome& outcome;
   target::Quirks& quirks;
   /// Branches of an If whose other branch is taken only in runs that fail.
   HashSet<const Graph*> only_branches;
+
+  bool has_rewrite(std::string_view name) const { return std::ranges::count(rewrites, name, &Rewrite::name) > 0; }
 };
 
 /// How many nodes a replacement must save.
 enum class Gain : std::int8_t { Any = -100, NoLoss = 0, Some = 1 };
-
-Attribute make_attribute(std::string_view name, std::int64_t value);
 
 /// The values met so far, by what they hold.
 struct Index {
@@ -76,6 +103,8 @@ class Rewriter {
 
   /// True if anything changed.
   bool run();
+  /// After a run that changed nothing. True if it changed anything.
+  bool run_on_regions();
 
   // Asking.
   /// Under the facts as they are now.
@@ -84,6 +113,22 @@ class Rewriter {
   const Node* producer(ValueId id, std::string_view op_type = {}) const;
   /// Null unless the value is a constant whose bytes are at hand.
   const Literal* literal(ValueId id) const;
+  /// Null unless the value is a constant that `model.weights()` can read, wherever its elements are.
+  const Literal* weights(ValueId id);
+  /// Whether an index, a size or a branch may depend on the value's last bit.
+  bool decides(ValueId id) const { return id < deciding_.size() && deciding_[id]; }
+  /// Whether the value has been inferred in this pass.
+  bool is_visited(ValueId id) const { return model[id].producer == nullptr || uses.is_visited(*model[id].producer); }
+  bool has_one_reader(ValueId id) const { return uses.count(id) == 1 && !uses.is_output(id); }
+  /// Nothing if the graph's outputs or a subgraph use the value too.
+  std::optional<SmallVector<const Node*>> readers(ValueId id) const;
+  /// Those of its readers that are in the current graph.
+  SmallVector<const Node*> local_readers(ValueId id) const;
+  const Node* only_reader(ValueId id) const;
+  /// Whether a rewrite of another node may change or replace this one.
+  bool is_editable(const Node& node) const;
+  const Node* editable_producer(ValueId id) const;
+  bool has_operator(std::string_view op_type) const;
   /// Whether the current node may read it.
   bool can_use(ValueId id) const { return uses.is_available(id) && graph_->is_within(*model[id].graph); }
   /// A node's input, after replacements.
@@ -100,7 +145,6 @@ class Rewriter {
   }
   /// Gives the last node drafted one more output.
   ValueId add_output();
-  Attribute list_attribute(std::string_view name, std::span<const std::int64_t> values);
   /// An operator whose list was an attribute before `opset`, and is its second input since.
   ValueId emit_with_list(std::string_view op_type, ValueId data, std::string_view name,
                          std::span<const std::int64_t> values, std::int64_t input_since,
@@ -108,8 +152,12 @@ class Rewriter {
   /// An existing constant with these contents, else a new one.
   ValueId constant(const Literal& contents);
   ValueId constant(std::span<const Dim> numbers, bool is_scalar = false);
+  /// A new constant. The literal must be the model's own, and may be computed.
+  ValueId add_constant(const Literal& contents);
   /// An earlier constant with the contents of this one; itself if there is none.
   ValueId first_equal_constant(ValueId id);
+  /// Says that the drafts fail wherever this node does, so that it may go even if it is a guard.
+  void inherit_checks(const Node& node) { inherited_.push_back(&node); }
   void discard() { drafts_.clear(); }
   /// Ends a rewrite that does not apply, with the reason. Always false.
   bool decline(std::string_view why) {
@@ -122,8 +170,18 @@ class Rewriter {
   bool replace(const Node& node, ValueId result, Gain gain) {
     return replace(std::array{&node}, std::array{result}, gain);
   }
+  /// For a value that the caller will make equal to the node's result. It takes the result's name.
+  bool replace_by_changed(const Node& node, ValueId changed);
   /// Puts a branch's nodes in the place of their If.
   bool inline_branch(const Node& node, Graph& branch);
+
+  // Changing in place. These always succeed, so the caller must have checked everything.
+  void set_input(const Node& node, std::size_t i, ValueId id);
+  void set_attribute(const Node& node, const Attribute& attribute);
+  /// Gives the node a new output, and returns it. The old one needs another producer.
+  ValueId renew_output(const Node& node, std::size_t i);
+  /// Adds the drafts to the graph, after its nodes have been visited. The last one makes `result`, if that is given.
+  void insert_drafts(ValueId result = kAbsent);
 
   Model& model;
   const Settings& settings;
@@ -141,6 +199,12 @@ class Rewriter {
   void visit(Node& node);
   bool infer_and_find_if_guard(const Node& node);
   bool try_rewrites(const Node& node, bool before_inference);
+  std::string_view obstacle(const Rewrite& rewrite, const Node& node) const;
+  bool is_explained(const Node& node) const;
+  void note_verdict(const Rewrite& rewrite, bool applied);
+  const Literal* stored(ValueId id) const;
+  Node& edit(const Node& node);
+  std::size_t count_lasting(std::span<const Node> drafts);
   bool try_rewrite(const Rewrite& rewrite, const Node& node);
   SmallVector<const Rewrite*> rewrites_for(const Node* node);
   void count_change(std::string_view rewrite);
@@ -156,6 +220,8 @@ class Rewriter {
   Graph* graph_ = nullptr;
   std::vector<Node*> pending_;  ///< Of the current graph, last first.
   std::vector<Node> drafts_;
+  SmallVector<const Node*> inherited_;
+  std::vector<bool> deciding_;
   HashSet<ValueId> renamed_;
   HashMap<std::string_view, SmallVector<const Rewrite*>> by_operator_;
   std::size_t guard_count_ = 0;
@@ -167,5 +233,6 @@ class Rewriter {
 /// A hash of what makes two nodes compute the same, and the comparison itself.
 std::size_t hash_of(const Node& node);
 bool computes_same(const Node& a, const Node& b);
+bool same_attributes(const Node& a, const Node& b);
 
 }  // namespace slicewise::rewrite

@@ -1,6 +1,12 @@
 #include "rewrite/engine/uses.h"
 
 namespace slicewise::rewrite {
+namespace {
+
+// Listing more for each of them would take quadratic time.
+constexpr std::size_t kMostReaders = 128;
+
+}  // namespace
 
 Uses::Uses(const Model& model, Roots roots) : model_(model) {
   grow();
@@ -10,6 +16,7 @@ Uses::Uses(const Model& model, Roots roots) : model_(model) {
     for (const Port& output : root->outputs) use(output.value);
     for_each_graph(*root, [&](const Graph& graph) {
       for (const Port& output : graph.outputs) mark_output(output.value);
+      for (const Node* node : graph.nodes) note_reader(*node);
     });
   }
 }
@@ -27,6 +34,27 @@ ValueId Uses::resolve(ValueId id) const {
 bool Uses::is_available(ValueId id) const {
   const Node* producer = model_[id].producer;
   return values_[id].replacement == kAbsent && (producer == nullptr || !is_removed(*producer));
+}
+
+void Uses::add_read(ValueId id, const Node& node) {
+  reads_.push_back({&node, values_[id].last_read});
+  values_[id].last_read = static_cast<std::uint32_t>(reads_.size() - 1);
+}
+
+void Uses::note_reader(const Node& node) {
+  for (const ValueId id : node.inputs) add_read(resolve(id), node);
+}
+
+SmallVector<const Node*> Uses::readers(ValueId id) const {
+  SmallVector<const Node*> found;
+  const auto is_it = [&](ValueId operand) { return resolve(operand) == id; };
+  std::size_t listed = 0;
+  for (Read read = reads_[values_[id].last_read]; read.node != nullptr; read = reads_[read.earlier]) {
+    if (++listed > kMostReaders) return {};
+    if (!is_removed(*read.node) && std::ranges::any_of(read.node->inputs, is_it)) push_unique(found, read.node);
+  }
+  std::ranges::reverse(found);
+  return found;
 }
 
 void Uses::begin() {
@@ -72,11 +100,8 @@ void Uses::remove(const Node& node) {
 
 void Uses::redirect(ValueId from, ValueId to) {
   change(to).uses += values_[from].uses;
-  change(from) = {0, to, false};
-}
-
-bool Uses::removed_a_guard() const {
-  return std::ranges::any_of(removed_, [&](const Node* node) { return is_guard(*node); });
+  for (const Node* reader : readers(from)) add_read(to, *reader);
+  change(from) = {.replacement = to};
 }
 
 void Uses::undo() {

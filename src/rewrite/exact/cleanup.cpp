@@ -1,8 +1,8 @@
 // Nodes that do nothing, or that do what another has done.
 #include <cmath>
 
-#include "ops/operators.h"
 #include "ops/families/slicing.h"
+#include "ops/operators.h"
 #include "rewrite/engine/pattern.h"
 #include "rewrite/rewrites.h"
 
@@ -48,7 +48,8 @@ Operand unchanged_input(Rewriter& rw, const Node& node) {
   if (node.is("Where")) return chosen_operand(rw, node);
   if (node.is("Concat")) return first_if(node.inputs.size() == 1);
   if (node.is("Split")) return first_if(node.outputs.size() == 1);
-  if (node.is("Dropout")) return first_if(rw.opset() >= 7 && (node.input(2) == kAbsent || is_all(rw, node.input(2), 0)));
+  if (node.is("Dropout"))
+    return first_if(rw.opset() >= 7 && (node.input(2) == kAbsent || is_all(rw, node.input(2), 0)));
   Op op = rw.op(node);
   if (node.is("Slice")) return first_if(std::ranges::equal(rules::slice_windows(op), op.shape(0), is_whole));
   if (node.is("Transpose"))
@@ -116,7 +117,8 @@ bool inline_known_branch(Rewriter& rw, const Node& node) {
                             op.required("else_branch", AttributeType::Graph).graph};
   for (const std::size_t side : {0U, 1U}) {
     Graph& branch = *branches[side];
-    if (!branch.inputs.empty() || !branch.listed_initializers.empty() || branch.outputs.size() != node.outputs.size()) continue;
+    if (!branch.inputs.empty() || !branch.listed_initializers.empty() || branch.outputs.size() != node.outputs.size())
+      continue;
     const bool is_only_way = rw.settings.only_branches.contains(&branch);
     if (proves(taken[side]) || (is_only_way && fails_if(rw, node, branch, taken[1 - side])))
       return rw.inline_branch(node, branch);
@@ -150,7 +152,7 @@ bool merge_casts(Rewriter& rw, const Node& node) {
   if (source == node.input(0) && node.is("Cast")) return false;
   const ValueId result = rw.knowledge[source].dtype == to
                              ? source
-                             : rw.emit("Cast", {source}, {make_attribute("to", static_cast<std::int64_t>(to))});
+                             : rw.emit("Cast", {source}, {int_attribute("to", static_cast<std::int64_t>(to))});
   return rw.replace(node, result, node.is("Cast") ? Gain::Some : Gain::NoLoss);
 }
 

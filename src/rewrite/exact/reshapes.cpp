@@ -75,7 +75,7 @@ bool replace_by_computed_view(Rewriter& rw, const Node& node, ValueId source, Sh
     if (built && rw.replace(node, rw.emit("Reshape", {source, *built}), Gain::Some)) return true;
   }
   const auto built = rw.opset() >= 14 ? build_sizes(rw, to) : std::nullopt;
-  return built && rw.replace(node, rw.emit("Reshape", {source, *built}, {make_attribute("allowzero", 1)}), Gain::Some);
+  return built && rw.replace(node, rw.emit("Reshape", {source, *built}, {int_attribute("allowzero", 1)}), Gain::Some);
 }
 
 }  // namespace
@@ -92,8 +92,7 @@ Integers permutation_of(Rewriter& rw, const Node& transpose) {
 bool keeps_order(Rewriter& rw, const Node& node) {
   if (node.is("Reshape")) return true;
   // Without a rank, no fact records that an axis may be out of range, so the node must stay to fail.
-  if (has_trait(node, kKeepsOrder))
-    return rw.knowledge[rw.input(node, 0)].ranked;
+  if (has_trait(node, kKeepsOrder)) return rw.knowledge[rw.input(node, 0)].ranked;
   if (!node.is("Transpose") && !node.is("Expand") && !node.is("Gather")) return false;
   const Tensor from = rw.tensor(rw.input(node, 0));
   const Tensor to = rw.tensor(node.output(0));
@@ -117,14 +116,14 @@ std::optional<ValueId> emit_constant_view(Rewriter& rw, ValueId source, Shape to
     if (as_constants(target)) return rw.emit("Reshape", {source, rw.constant(target)});
   }
   if (as_constants(to) && rw.opset() >= 14)
-    return rw.emit("Reshape", {source, rw.constant(to)}, {make_attribute("allowzero", 1)});
+    return rw.emit("Reshape", {source, rw.constant(to)}, {int_attribute("allowzero", 1)});
   if (const auto axes = unit_axes(to, from)) return rw.emit_with_list("Unsqueeze", source, "axes", *axes, 13);
   if (const auto axes = unit_axes(from, to)) return rw.emit_with_list("Squeeze", source, "axes", *axes, 13);
   // Flatten takes every element type from opset 9.
   for (std::size_t axis = 0; to.size() == 2 && rw.opset() >= 9 && axis <= from.size() && !from.empty(); ++axis) {
     const Dims flat{product(from.first(axis)), product(from.subspan(axis))};
     if (same_shape(flat, to))
-      return rw.emit("Flatten", {source}, {make_attribute("axis", static_cast<std::int64_t>(axis))});
+      return rw.emit("Flatten", {source}, {int_attribute("axis", static_cast<std::int64_t>(axis))});
   }
   return std::nullopt;
 }
@@ -182,7 +181,9 @@ ValueId emit_transpose(Rewriter& rw, ValueId source, Integers order) {
     for (std::int64_t& axis : order) axis = first[static_cast<std::size_t>(axis)];
     source = rw.input(*inner, 0);
   }
-  return std::ranges::is_sorted(order) ? source : rw.emit("Transpose", {source}, {rw.list_attribute("perm", order)});
+  return std::ranges::is_sorted(order)
+             ? source
+             : rw.emit("Transpose", {source}, {ints_attribute(rw.model.arena, "perm", order)});
 }
 
 bool merge_transposes(Rewriter& rw, const Node& node) {
@@ -210,7 +211,7 @@ bool transpose_without_reshapes(Rewriter& rw, const Node& node) {
     }
   }
   if (order.empty() || !same_shape(moved, shape_of(rw, node.output(0)))) return false;
-  return rw.replace(node, rw.emit("Transpose", {source}, {rw.list_attribute("perm", order)}), Gain::Some);
+  return rw.replace(node, rw.emit("Transpose", {source}, {ints_attribute(rw.model.arena, "perm", order)}), Gain::Some);
 }
 
 // A dim that the source has already needs only a 1.

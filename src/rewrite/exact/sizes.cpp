@@ -27,7 +27,7 @@ class Builder {
       parts.push_back(build(values.first(length), false));
       values = values.subspan(length);
     }
-    return rw_.emit("Concat", parts, std::array{make_attribute("axis", 0)});
+    return rw_.emit("Concat", parts, std::array{int_attribute("axis", 0)});
   }
 
  private:
@@ -77,7 +77,7 @@ class Builder {
       if (run.empty() || rw_.opset() < 15) continue;
       return rw_.emit(
           "Shape", {id},
-          {make_attribute("start", run.begin() - dims.begin()), make_attribute("end", run.end() - dims.begin())});
+          {int_attribute("start", run.begin() - dims.begin()), int_attribute("end", run.end() - dims.begin())});
     }
     for (const Source& source : vectors) {
       if (is_vector(source)) return gather(source.id, source.dims, values, is_scalar);
@@ -179,7 +179,7 @@ bool rebuild_sizes(Rewriter& rw, const Node& node) {
     return false;
   const auto rebuild_without = [&](std::span<const ValueId> avoided) {
     const auto built = build_sizes(rw, tensor.values, tensor.shape.empty(), avoided);
-    const Attribute to = make_attribute("to", static_cast<std::int64_t>(tensor.dtype));
+    const Attribute to = int_attribute("to", static_cast<std::int64_t>(tensor.dtype));
     return built &&
            rw.replace(node, tensor.dtype == DType::Int64 ? *built : rw.emit("Cast", {*built}, {to}), Gain::Some);
   };

@@ -54,7 +54,7 @@ bool is_regular(Rewriter& rw, const Node& concat, std::size_t axis) {
 ValueId emit_concat(Rewriter& rw, std::span<const ValueId> parts, std::size_t axis) {
   return parts.size() == 1
              ? parts[0]
-             : rw.emit("Concat", parts, std::array{make_attribute("axis", static_cast<std::int64_t>(axis))});
+             : rw.emit("Concat", parts, std::array{int_attribute("axis", static_cast<std::int64_t>(axis))});
 }
 
 // Kept, since a Concat of many operands often has as many Slices.
@@ -76,7 +76,8 @@ bool slice_an_operand(Rewriter& rw, const Node& node, Piece piece, const Node& c
   const auto is_passed = [&](Dim end) { return proves(at_most(end, whole.start)); };
   const auto ends = std::span(offsets).subspan(std::min<std::size_t>(offsets.size(), 1));
   const bool is_long = ends.size() > kMostTriedOperands;
-  const auto first = is_long ? static_cast<std::size_t>(std::ranges::partition_point(ends, is_passed) - ends.begin()) : 0;
+  const auto first =
+      is_long ? static_cast<std::size_t>(std::ranges::partition_point(ends, is_passed) - ends.begin()) : 0;
   std::optional<Window> window;
   for (std::size_t i = first; !window && i < std::min(ends.size(), first + kMostTriedOperands); ++i) {
     piece.source = rw.input(concat, i);
@@ -166,7 +167,7 @@ ValueId emit_slice(Rewriter& rw, ValueId source, std::span<const ValueId> operan
     }
     // Before opset 10 the bounds are attributes, and there are no steps.
     if (!numbers || i == 3) throw Undetermined();
-    attributes.push_back(rw.list_attribute(std::array{"starts", "ends", "axes"}[i], *numbers));
+    attributes.push_back(ints_attribute(rw.model.arena, std::array{"starts", "ends", "axes"}[i], *numbers));
   }
   return rw.emit("Slice", inputs, attributes);
 }
@@ -262,7 +263,7 @@ bool slices_to_split(Rewriter& rw, const Node& node) {
   }
   if (!contains(tiles, &node)) return false;
   SmallVector<ValueId> outputs{rw.emit_with_list("Split", node.input(0), "split", lengths, 13,
-                                                 {make_attribute("axis", static_cast<std::int64_t>(own->axis))})};
+                                                 {int_attribute("axis", static_cast<std::int64_t>(own->axis))})};
   while (outputs.size() < tiles.size()) outputs.push_back(rw.add_output());
   return rw.replace(tiles, outputs, Gain::Some);
 }

@@ -30,7 +30,7 @@ ValueId emit_some_axes(Rewriter& rw, const Node& node, ValueId source, const All
     const ValueId some = rw.emit("Gather", {node.input(operand + 1), rw.constant(picked)});
     const bool is_wide = rw.knowledge[node.input(operand + 1)].dtype == DType::Int64;
     operands.push_back(
-        is_wide ? some : rw.emit("Cast", {some}, {make_attribute("to", static_cast<std::int64_t>(DType::Int64))}));
+        is_wide ? some : rw.emit("Cast", {some}, {int_attribute("to", static_cast<std::int64_t>(DType::Int64))}));
   }
   return emit_slice(rw, source, operands);
 }
@@ -88,7 +88,7 @@ bool lower_steps(Rewriter& rw, const Node& node) {
     if (allows_step(lowering, step)) continue;
     const auto indices = emit_indices(rw, piece->windows[axis]);
     if (!indices) return false;
-    result = rw.emit("Gather", {result, *indices}, {make_attribute("axis", static_cast<std::int64_t>(axis))});
+    result = rw.emit("Gather", {result, *indices}, {int_attribute("axis", static_cast<std::int64_t>(axis))});
   }
   return rw.replace(node, result, Gain::Any);
 }
@@ -141,9 +141,8 @@ std::optional<std::string_view> unmet_lowering(Rewriter& rw, const Node& node) {
     return std::nullopt;
   try {
     const AllBounds bounds = bounds_of(rw, node);
-    const std::string_view obstacle = rw.is_hazard(node)
-                                          ? "runtimes disagree on it"
-                                          : "its bounds depend on values, or the opset has no Range";
+    const std::string_view obstacle =
+        rw.is_hazard(node) ? "runtimes disagree on it" : "its bounds depend on values, or the opset has no Range";
     const auto is_unmet = [&](const rules::AxisBounds& each) {
       return !allows_step(lowering, each.step) ||
              (lowering.in_range_bounds && bounds_in_range(shape_of(rw, node.input(0)), each));

@@ -30,6 +30,8 @@ class Quirks {
   bool must_stay_computed(Knowledge& knowledge, ValueId id) const;
   /// The runtime's optimiser looks for this operator in this place.
   bool must_keep_operator(const Node& node) const { return spelled_for_fusion_.contains(&node); }
+  /// The runtime fuses the block that this node is in, if the block keeps its form.
+  bool is_fused_at_load(const Node& node) const { return fused_at_load_.contains(&node); }
   /// Whether the node may be merged with a twin.
   static bool may_share(const Model& model, const Node& node);
   /// Whether a new Shape may read the value. A second reader stops the runtime from fusing a node with its only one.
@@ -44,6 +46,7 @@ class Quirks {
   /// What the runtime refuses as a constant, and accepts, or never gets to, when it is computed.
   HashMap<ValueId, Refusal> refused_constants_;
   HashSet<const Node*> spelled_for_fusion_;
+  HashSet<const Node*> fused_at_load_;
   HashSet<ValueId> measured_;  ///< Values that a Shape or Size reads.
 };
 

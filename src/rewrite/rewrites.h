@@ -47,6 +47,17 @@ ValueId emit_transpose(Rewriter& rw, ValueId source, Integers order);
 /// Drafts `source` broadcast to `shape`.
 std::optional<ValueId> emit_expand(Rewriter& rw, ValueId source, Shape shape);
 
+// views.cpp
+bool shorten_view_chain(Rewriter& rw, const Node& node);
+bool fuse_block_move(Rewriter& rw, const Node& node);
+bool gather_repeats(Rewriter& rw, const Node& node);
+Integers inverse(const Integers& order);
+
+// splits.cpp
+bool hoist_above_split(Rewriter& rw, const Node& node);
+bool unstack_by_split(Rewriter& rw, const Node& node);
+SmallVector<ValueId> emit_split(Rewriter& rw, ValueId source, std::size_t axis, std::span<const std::int64_t> lengths);
+
 // slices.cpp
 bool use_constant_bounds(Rewriter& rw, const Node& node);
 bool merge_slices(Rewriter& rw, const Node& node);

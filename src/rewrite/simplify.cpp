@@ -1,12 +1,16 @@
 #include "rewrite/simplify.h"
 
 #include "rewrite/engine/names.h"
+#include "rewrite/fuse/fusions.h"
 #include "rewrite/rewrites.h"
 
 namespace slicewise::rewrite {
 namespace {
 
 constexpr int kMaxPasses = 100;
+
+constexpr Flag kFusion = kRounds | kRestructures;
+constexpr Subjects kAffineOperators = "Add BatchNormalization Div Mul Neg Sub";
 
 // In the order in which they are tried.
 constexpr auto kRewrites = std::to_array<Rewrite>({
@@ -40,6 +44,41 @@ constexpr auto kRewrites = std::to_array<Rewrite>({
     {"expand-target", "Expand", simplify_expand_target, kKeepsOperator},
     {"cast-chain", "Cast CastLike", merge_casts},
     {"needless-broadcast", kBroadcasts, drop_needless_broadcast},
+    {"block-move", "Reshape", fuse_block_move},
+    {"view-chain", {"Transpose", kKeepsOrder}, shorten_view_chain, kRestructures},
+    {"repeat-as-gather", "Reshape", gather_repeats},
+    {"before-split", {"Add Mul Transpose", kKeepsOrder}, hoist_above_split, kRestructures},
+    {"unstack", "Gather", unstack_by_split, kRestructures},
+    {"clip-chain", "Clip Relu", merge_clips},
+    {"pad-into-layer", "AveragePool Conv MaxPool", fuse_padding, kKeepsFailures | kRounds},
+    {"division", "Mul", fuse_division, kRounds},
+    {"gelu", "Div Mul", fuse_gelu, kRounds},
+    {"hard-sigmoid", "Div Mul", fuse_hard_sigmoid, kRounds},
+    {"hard-swish", "Mul", fuse_hard_swish, kRounds},
+    {"mish", "Mul", fuse_mish, kRounds},
+    {"swish", "Mul", fuse_swish, kRounds},
+    {"prelu", "Add Sub Where", fuse_prelu, kRounds},
+    {"layer-normalization", "Div", fuse_layer_normalization, kRounds},
+    {"rms-normalization", "Div", fuse_rms_normalization, kRounds},
+    {"group-normalization", "Reshape", fuse_group_normalization, kRounds},
+    {"rotary-embedding", "Add", fuse_rotary_embedding, kRounds},
+    {"attention", "MatMul", fuse_attention, kFusion | kInheritsChecks},
+    {"grouped-heads", "Attention", fuse_grouped_heads, kRounds | kInheritsChecks},
+    {"attention-cache", "Attention", fuse_cache, kRounds | kInheritsChecks},
+    {"head-views", "Transpose", fuse_head_views, kRounds},
+    {"scale-into-producer", kAffineOperators, fold_into_producer, kFusion},
+    {"scale-into-readers", kAffineOperators, fold_into_readers, kFusion},
+    {"scale-into-other-factor", "Div Mul", fold_into_other_factor, kFusion},
+    {"signs-into-table", "Mul", fold_signs, kRounds},
+    {"channel-affine", kAffineOperators, fuse_channel_affine, kFusion},
+    {"sibling-products", "Gemm MatMul", fuse_sibling_products, kFusion},
+    {"gemm", "Add", fuse_gemm, kFusion},
+    {"transposed-factors", "Gemm MatMul", fuse_transposed_factors, kFusion},
+});
+
+constexpr auto kRegionRewrites = std::to_array<RegionRewrite>({
+    {"transposed-region", transpose_regions, kRounds},
+    {"matrix-region", flatten_regions, kRounds},
 });
 
 constexpr std::array<std::pair<std::string_view, bool Lowering::*>, 5> kLowerings{{
@@ -90,6 +129,13 @@ Counts count_nodes(const Model& model) {
     if (count > 0) sorted.emplace(op_type, count);
   }
   return sorted;
+}
+
+std::string describe_node(const Model& model, const std::string& name) {
+  for (std::uint32_t id = 0; id < model.node_count(); ++id) {
+    if (is_named(model, model.node(id), name)) return model.describe(model.node(id));
+  }
+  fail("there is no node {}, and no node has an output of that name", quote(name));
 }
 
 // Learns what only inferring the whole model shows, and says whether that differs from what was known.
@@ -152,12 +198,20 @@ void rewrite_until_stable(Model& model, Roots roots, const Options& options, Set
   if (const std::size_t dead = clean_up(model, roots)) outcome.rewrites["dead-node"] += dead;
   if (is_main) survey(model, options, settings);
   const std::size_t listed = outcome.not_lowered.size();
+  std::size_t nodes_before_regions = SIZE_MAX;
   bool changed = true;
   for (int pass = 0; changed && pass < kMaxPasses; ++pass) {
     outcome.not_lowered.resize(listed);
     // A call's copy of its function refers to the call's operands, which may have changed.
     if (is_main) expand_calls(model);
-    changed = Rewriter(model, roots, options, settings).run();
+    Rewriter rewriter(model, roots, options, settings);
+    changed = rewriter.run();
+    // A change of layout first adds nodes. If the last one saved none in the end, another would only undo it.
+    if (!changed && is_main && roots[0]->nodes.size() < nodes_before_regions) {
+      const std::size_t nodes = roots[0]->nodes.size();
+      changed = rewriter.run_on_regions();
+      if (changed) nodes_before_regions = nodes;
+    }
     clean_up(model, roots);
     // What held values back may have gone, and a branch may have come to stand alone.
     const bool may_differ = settings.quirks.holds_nodes_back() || outcome.nodes_before.contains("If");
@@ -170,6 +224,7 @@ void rewrite_until_stable(Model& model, Roots roots, const Options& options, Set
 std::vector<std::string_view> rewrite_names() {
   std::vector<std::string_view> names;
   std::ranges::transform(kRewrites, std::back_inserter(names), &Rewrite::name);
+  std::ranges::transform(kRegionRewrites, std::back_inserter(names), &RegionRewrite::name);
   return names;
 }
 
@@ -188,6 +243,10 @@ Outcome simplify(Model& model, const Options& options, const SimplifyOptions& ch
   for (const Rewrite& rewrite : kRewrites) {
     if (is_wanted(rewrite)) settings.rewrites.push_back(&rewrite);
   }
+  for (const RegionRewrite& rewrite : kRegionRewrites) {
+    if (is_wanted(rewrite)) settings.region_rewrites.push_back(&rewrite);
+  }
+  if (!choices.explain.empty()) outcome.explained = describe_node(model, choices.explain);
   const std::vector<Graph*> roots = roots_of(model);
   if (roots.size() > 1) rewrite_until_stable(model, Roots(roots).subspan(1), options, settings);
   rewrite_until_stable(model, Roots(roots).first(1), options, settings);

@@ -69,4 +69,9 @@ class Namer {
 
 void settle_names(Model& model, Graph& root) { Namer(model, root).settle(root); }
 
+bool is_named(const Model& model, const Node& node, std::string_view name) {
+  const auto has_it = [&](ValueId id) { return model[id].name == name; };
+  return !name.empty() && (node.name == name || std::ranges::any_of(node.outputs, has_it));
+}
+
 }  // namespace slicewise::rewrite

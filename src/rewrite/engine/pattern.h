@@ -59,10 +59,33 @@ Pattern op(std::string_view op_type, Operands&&... operands) {
 /// Matches a constant whose elements can be read.
 Pattern constant(Capture& capture);
 
-inline Pattern operator+(const Pattern& a, const Pattern& b) { return {"Add", {a, b}}; }
-inline Pattern operator-(const Pattern& a, const Pattern& b) { return {"Sub", {a, b}}; }
-inline Pattern operator*(const Pattern& a, const Pattern& b) { return {"Mul", {a, b}}; }
-inline Pattern operator/(const Pattern& a, const Pattern& b) { return {"Div", {a, b}}; }
+template <class T>
+concept PatternPart = std::same_as<std::remove_cvref_t<T>, Pattern> || std::same_as<T, Capture&>;
+
+// These are templates so that `x * 0.5` is a pattern, and not arithmetic on the id that x converts to.
+template <class A, class B>
+  requires PatternPart<A> || PatternPart<B>
+Pattern operator+(A&& a, B&& b) {
+  return op("Add", a, b);
+}
+
+template <class A, class B>
+  requires PatternPart<A> || PatternPart<B>
+Pattern operator-(A&& a, B&& b) {
+  return op("Sub", a, b);
+}
+
+template <class A, class B>
+  requires PatternPart<A> || PatternPart<B>
+Pattern operator*(A&& a, B&& b) {
+  return op("Mul", a, b);
+}
+
+template <class A, class B>
+  requires PatternPart<A> || PatternPart<B>
+Pattern operator/(A&& a, B&& b) {
+  return op("Div", a, b);
+}
 
 /// Whether the value is computed as the pattern says. If not, the captures are as they were.
 bool match(Rewriter& rw, ValueId id, const Pattern& pattern);

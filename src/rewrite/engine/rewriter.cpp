@@ -3,6 +3,7 @@
 
 #include "ops/operators.h"
 #include "rewrite/engine/decisions.h"
+#include "rewrite/engine/names.h"
 #include "rewrite/rewrites.h"
 #include "support/progress.h"
 
@@ -117,8 +118,8 @@ void Rewriter::visit(Node& node) {
   const Budget::Share share(knowledge.budget());
   if (uses.is_removed(node)) return;
   for (ValueId& id : node.inputs) resolve_input(node, id);
-  if (is_explained(node)) {
-    settings.outcome.explained = model.describe(node);
+  if (is_named(model, node, settings.choices.explain)) {
+    // Only the last visit's reasons hold for the result.
     std::erase_if(settings.outcome.verdicts, [](const Outcome::Verdict& verdict) { return !verdict.applied; });
   }
   if (try_rewrites(node, true)) return;
@@ -191,7 +192,7 @@ std::string_view Rewriter::obstacle(const Rewrite& rewrite, const Node& node) co
 bool Rewriter::try_rewrites(const Node& node, bool before_inference) {
   const bool is_plain = producer(node.output(0)) == &node;
   if (!before_inference && !is_plain) return false;
-  const bool explains = is_explained(node);
+  const bool explains = is_named(model, node, settings.choices.explain);
   for (const Rewrite* rewrite : rewrites_for(is_plain ? &node : nullptr)) {
     if (rewrites_left_ == 0 || knowledge.context().steps_left < 0) break;
     if (rewrite->has(kKeepsFailures) != before_inference) continue;
@@ -216,12 +217,6 @@ bool Rewriter::try_rewrite(const Rewrite& rewrite, const Node& node) {
   } catch (const Undetermined&) {
     return decline("a rank or an operand that it needs is not known");
   }
-}
-
-bool Rewriter::is_explained(const Node& node) const {
-  const std::string& name = settings.choices.explain;
-  const auto is_named = [&](ValueId id) { return model[id].name == name; };
-  return !name.empty() && (node.name == name || std::ranges::any_of(node.outputs, is_named));
 }
 
 void Rewriter::note_verdict(const Rewrite& rewrite, bool applied) {

@@ -200,7 +200,6 @@ class Rewriter {
   bool infer_and_find_if_guard(const Node& node);
   bool try_rewrites(const Node& node, bool before_inference);
   std::string_view obstacle(const Rewrite& rewrite, const Node& node) const;
-  bool is_explained(const Node& node) const;
   void note_verdict(const Rewrite& rewrite, bool applied);
   const Literal* stored(ValueId id) const;
   Node& edit(const Node& node);

@@ -37,6 +37,29 @@ constexpr auto kPositionPaths = std::to_array<std::string_view>({
     "Add Gather Expand Unsqueeze Range Cast Gather Shape",
 });
 
+// From a normalisation's bias or scale back to its root. The runtime needs both to find the whole.
+constexpr auto kLayerNormPaths = std::to_array<std::string_view>({
+    "Add Mul Div Sqrt Add ReduceMean",
+    "Add Mul Cast Div Sqrt Add ReduceMean",
+});
+constexpr auto kRootMeanSquarePaths = std::to_array<std::string_view>({"Mul Div Sqrt Add ReduceMean Pow"});
+
+// From the end of a Gelu back to its middle.
+constexpr auto kGeluPaths = std::to_array<std::string_view>({
+    "Mul Mul Add Erf",
+    "Mul Add Erf",
+    "Mul Mul Add Tanh Mul Add",
+    "Mul Add Tanh Mul Add",
+    "Mul Add Tanh Mul Mul",
+});
+
+// From the view that joins the heads back to the projection of the values.
+constexpr std::string_view kValuePath = "Reshape Transpose MatMul Transpose Reshape Add MatMul";
+
+constexpr std::int64_t kLayerNormOpset = 17;
+constexpr std::int64_t kGeluOpset = 20;
+constexpr std::int64_t kAttentionOpset = 23;
+
 bool follow(const Model& model, const Node* node, std::string_view operators, Path& path) {
   const std::size_t space = operators.find(' ');
   if (node == nullptr || !node->is(operators.substr(0, space))) return false;
@@ -57,7 +80,44 @@ Path follow_any(const Model& model, const Node* start, std::span<const std::stri
   return path;
 }
 
+// From the scores back to the projections.
+void add_upstream(const Model& model, const Node* node, Path& block) {
+  constexpr std::size_t kLargestBlock = 32;
+  if (node == nullptr || node->is("Constant") || node->is("Concat") || block.size() == kLargestBlock) return;
+  block.push_back(node);
+  const Node* second = model[node->input(1)].producer;
+  if (node->is("MatMul") && (second == nullptr || second->is("Constant"))) return;
+  add_upstream(model, model[node->input(0)].producer, block);
+  if (node->is("MatMul") || node->is("Add")) add_upstream(model, second, block);
+}
+
+Path attention_block(const Model& model, const Node& last) {
+  Path block;
+  if (!follow(model, &last, kValuePath, block)) return {};
+  const Node* softmax = model[block[2]->input(0)].producer;
+  if (softmax == nullptr || nodes_spelled_for_fusion(model, *softmax).empty()) return {};
+  const Path to_scores = follow_any(model, model[softmax->input(0)].producer, kProjectionPaths);
+  const auto product = std::ranges::find(to_scores, "MatMul", &Node::op_type);
+  block.insert(block.end(), to_scores.begin(), product);
+  add_upstream(model, *product, block);
+  return block;
+}
+
 }  // namespace
+
+SmallVector<const Node*> arithmetic_fused_at_load(const Model& model, const Node& node, std::int64_t opset) {
+  if (!node.is("Add") && !node.is("Mul")) return {};
+  Path path = opset < kGeluOpset ? follow_any(model, &node, kGeluPaths) : Path();
+  if (path.empty() && opset < kLayerNormOpset) path = follow_any(model, &node, kLayerNormPaths);
+  if (path.empty() && opset < kAttentionOpset) path = follow_any(model, &node, kRootMeanSquarePaths);
+  return path;
+}
+
+SmallVector<const Node*> attention_fused_at_load(const Model& model, const Node& node) {
+  return node.is("Reshape") ? attention_block(model, node) : Path();
+}
+
+bool has_attention_operator(std::int64_t opset) { return opset >= kAttentionOpset; }
 
 SmallVector<const Node*> nodes_spelled_for_fusion(const Model& model, const Node& node) {
   if (node.is("Add")) return follow_any(model, &node, kPositionPaths);

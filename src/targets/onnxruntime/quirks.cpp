@@ -20,6 +20,10 @@ bool Quirks::survey(Inference& inference) {
   for (const std::uint32_t id : std::views::keys(inferred.findings.hazards)) {
     for (const ValueId operand : inferred.model.node(id).inputs | std::views::drop(1)) operands.insert(operand);
   }
+  const auto is_fixed = [&](const Port& input) {
+    return as_constants(inference.knowledge().current(input.value).shape).has_value();
+  };
+  has_fixed_sizes_ = std::ranges::all_of(inferred.model.main->inputs, is_fixed);
   HiddenShapes hidden = find_hidden_shapes(inference);
   const bool differs = operands != hazard_operands_ || hidden != hidden_;
   hazard_operands_ = std::move(operands);
@@ -30,6 +34,7 @@ bool Quirks::survey(Inference& inference) {
 void Quirks::start_pass() {
   refused_constants_.clear();
   spelled_for_fusion_.clear();
+  fused_at_load_.clear();
   measured_.clear();
 }
 
@@ -38,7 +43,12 @@ void Quirks::note_spelling(const Model& model, const Node& node) {
   if (allows_zero) refused_constants_[node.input(1)] = Refusal::ZeroWithMinusOne;
   if (node.is("Div") || node.is("Mod")) refused_constants_[node.input(1)] = Refusal::Zero;
   if (node.is("Shape") || node.is("Size")) measured_.insert(node.input(0));
+  const std::int64_t opset = opset_in_force(*model.main);
+  for (const Node* fused : arithmetic_fused_at_load(model, node, opset)) fused_at_load_.insert(fused);
+  // With fixed sizes or an Attention operator, the rewrites do better than the runtime's transformer optimiser.
+  if (has_fixed_sizes_ || has_attention_operator(opset)) return;
   for (const Node* spelled : nodes_spelled_for_fusion(model, node)) spelled_for_fusion_.insert(spelled);
+  for (const Node* fused : attention_fused_at_load(model, node)) fused_at_load_.insert(fused);
 }
 
 bool Quirks::must_stay(const Node& node) const {

@@ -40,6 +40,7 @@ class Quirks {
  private:
   enum class Refusal : std::uint8_t { Zero, ZeroWithMinusOne };
 
+  bool has_fixed_sizes_ = false;
   HiddenShapes hidden_;
   /// Given constants here, the runtime would plan with the shape from ONNX's text, and then run with its own.
   HashSet<ValueId> hazard_operands_;

@@ -120,6 +120,12 @@ void infer_sparse_attention(Op& op) {
 
 void infer_relative_position_bias(Op& op) { op.set(0, {1, op.dims<2>(0)[1], op.scalar(1), op.scalar(2)}); }
 
+// A packed query has one axis of tokens, so the batch and the length are those of the tokens' offsets.
+void infer_gated_relative_position_bias(Op& op) {
+  const Shape tokens = op.has(6) ? op.shape(6, 2, 2) : op.shape(0, 3, 3);
+  op.set(0, {tokens[0], op.positive("num_heads"), tokens[1], tokens[1]});
+}
+
 constexpr auto kMicrosoftAttentionOperators = std::to_array<Operator>({
     {"Attention", {2, 7, 2}, {like(0)}, infer_projected_attention},
     {"QAttention", {5, 9, 2}, {like(2)}, infer_quantized_attention},
@@ -129,6 +135,7 @@ constexpr auto kMicrosoftAttentionOperators = std::to_array<Operator>({
     {"SparseAttention", {9, 11, 3}, {like(0)}, infer_sparse_attention},
     {"LongformerAttention", {7, 7}, {like(0)}, infer_same_shape},
     {"RelativePositionBias", {3, 3}, {like(0)}, infer_relative_position_bias},
+    {"GatedRelativePositionBias", {6, 7}, {like(0)}, infer_gated_relative_position_bias},
 });
 
 }  // namespace

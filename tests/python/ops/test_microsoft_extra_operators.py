@@ -169,6 +169,14 @@ WITHOUT_KERNEL = [
         [("INT32", "b + 1"), ("INT32", 1), ("FLOAT", "b", "s", 8)],
     ),
     (
+        "float[b, s, 8] q, float[t, 8] packed, float[1, 2, s, s] bias, int32[c, s] places",
+        """y = ms.GatedRelativePositionBias <num_heads = 2>
+            (q, "ones(8)", bias, "ones(4, 6)", "ones(6)", "ones(1, 2, 1, 1)")
+        z = ms.GatedRelativePositionBias <num_heads = 2>
+            (packed, "ones(8)", bias, "ones(4, 6)", "ones(6)", "ones(1, 2, 1, 1)", places)""",
+        [("FLOAT", "b", 2, "s", "s"), ("FLOAT", "c", 2, "s", "s")],
+    ),
+    (
         "float16[b, n, 4] boxes, float16[b, n, 80] scores",
         "count, kept, best, classes = EfficientNMS_TRT <max_output_boxes = 100> (boxes, scores)",
         [("INT32", "b", 1), ("FLOAT16", "b", 100, 4), ("FLOAT16", "b", 100), ("INT32", "b", 100)],

@@ -43,6 +43,7 @@ constexpr auto kRewrites = std::to_array<Rewrite>({
     {"zero-state", "GRU LSTM RNN", drop_zero_state},
     {"expand-target", "Expand", simplify_expand_target, kKeepsOperator},
     {"cast-chain", "Cast CastLike", merge_casts},
+    {"double-negation", "Neg Not Where", drop_double_negation, kInheritsChecks},
     {"needless-broadcast", kBroadcasts, drop_needless_broadcast},
     {"block-move", "Reshape", fuse_block_move},
     {"view-chain", {"Transpose", kKeepsOrder}, shorten_view_chain, kRestructures},

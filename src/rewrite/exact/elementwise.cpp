@@ -1,4 +1,5 @@
-// Data movement that elementwise operators make needless.
+// Data movement and negations that elementwise operators make needless.
+#include "rewrite/engine/pattern.h"
 #include "rewrite/rewrites.h"
 
 namespace slicewise::rewrite {
@@ -80,6 +81,18 @@ bool cancel_across_elementwise(Rewriter& rw, const Node& node) {
       !rw.knowledge[node.output(0)].ranked)
     return false;
   return rw.replace(node, emit_moved(rw, node, node.input(0), 0), Gain::Some);
+}
+
+// Not(Not(x)) -> x, Neg(Neg(x)) -> x, and Where(Not(c), a, b) -> Where(c, b, a).
+bool drop_double_negation(Rewriter& rw, const Node& node) {
+  Capture x;
+  if (!match(rw, node.input(0), op(node.is("Neg") ? "Neg" : "Not", x).shared()))
+    return rw.decline("it reads no negation");
+  if (!node.is("Where")) return rw.replace(node, x, Gain::Some);
+  if (rw.settings.choices.exact && target::Quirks::where_loses_sign_of_zero(rw.knowledge[node.output(0)].dtype))
+    return rw.decline("a runtime could give a zero the other sign");
+  // The same three shapes broadcast, so the checks are the same. The Not goes with its last reader.
+  return rw.replace(node, rw.emit("Where", {x, node.input(2), node.input(1)}), Gain::NoLoss);
 }
 
 }  // namespace slicewise::rewrite

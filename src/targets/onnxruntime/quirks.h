@@ -34,6 +34,8 @@ class Quirks {
   bool is_fused_at_load(const Node& node) const { return fused_at_load_.contains(&node); }
   /// Whether the node may be merged with a twin.
   static bool may_share(const Model& model, const Node& node);
+  /// Its Where gives 0 for a -0 of the first choice and keeps one of the second, so swapping the two changes a bit.
+  static bool where_loses_sign_of_zero(DType dtype) { return is_float(dtype); }
   /// Whether a new Shape may read the value. A second reader stops the runtime from fusing a node with its only one.
   bool may_measure(const Model& model, ValueId id, std::size_t readers) const;
 

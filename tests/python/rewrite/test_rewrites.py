@@ -165,6 +165,19 @@ ROWS = [
         "Cast",
         "a = Cast <to = 7> (x)  y = Cast <to = 11> (a)",
     ),
+    ("double-negation", "a = Neg (x)  b = Neg (a)  y = Add (a, b)", "Neg Add", "a = Abs (x)  y = Neg (a)"),
+    (
+        "double-negation",
+        'c = Less (x, "1.0")  a = Not (c)  y = Not (a)',
+        "Less",
+        'c = Less (x, "1.0")  a = Not (c)  b = Xor (a, c)  y = Not (b)',
+    ),
+    (
+        "double-negation",
+        'c = Less (x, "1.0")  k = Not (c)  a = Where (k, x, "2.0")  y = Where (k, "3.0", a)',
+        "Less Where Where",
+        'c = Less (x, "1.0")  a = Neg (x)  y = Where (c, a, x)',
+    ),
     (
         "needless-broadcast",
         's = Shape (x)  e = Expand ("[3.0]", s)  y = Add (x, e)',
@@ -261,6 +274,19 @@ def test_every_rewrite_has_a_row():
 def test_what_enforces_a_requirement_stays(nodes, tmp_path):
     model = graph_of(nodes)
     assert sw.analyze(simplified(model, tmp_path)[0]).requirements == sw.analyze(model).requirements != []
+
+
+def test_double_negation_swaps_a_where_that_enforces_a_requirement(tmp_path):
+    model = graph_of("k = Not (c)  y = Where (k, a, b)", "(bool[n] c, float[3] a, float[n] b)")
+    result = simplified(model, tmp_path)[0]
+    assert operators(result) == "Where"
+    assert sw.analyze(result).requirements == sw.analyze(model).requirements != []
+
+
+@pytest.mark.parametrize(("dtype", "left"), [("float", "Not Where"), ("int32", "Where")])
+def test_double_negation_keeps_the_sign_of_zero_if_exact(dtype, left, tmp_path):
+    model = graph_of("k = Not (c)  y = Where (k, a, b)", f"(bool[n] c, {dtype}[n] a, {dtype}[n] b)")
+    assert operators(simplified(model, tmp_path, "--exact")[0]) == left
 
 
 def test_a_vector_that_repeats_a_scalar_is_built(tmp_path):

@@ -15,7 +15,12 @@ class Requirement(str):
     node: str
 
     def holds(self, sizes: Mapping[str, int] | None = None, **named: int) -> bool:
-        return _core.Dim(str(self)).evaluate(sizes, **named) != 0
+        import ast
+
+        # As in Python, an alternative is tried only if those before it fail: it may divide by what they say is 0.
+        whole = ast.parse(self, mode="eval").body
+        alternatives = whole.values if isinstance(whole, ast.BoolOp) and isinstance(whole.op, ast.Or) else [whole]
+        return any(_core.Dim(ast.unparse(each)).evaluate(sizes, **named) != 0 for each in alternatives)
 
 
 class Text(str):

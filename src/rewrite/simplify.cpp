@@ -70,7 +70,7 @@ constexpr auto kRewrites = std::to_array<Rewrite>({
     {"scale-into-producer", kAffineOperators, fold_into_producer, kFusion},
     {"scale-into-readers", kAffineOperators, fold_into_readers, kFusion},
     {"scale-into-other-factor", "Div Mul", fold_into_other_factor, kFusion},
-    {"signs-into-table", "Mul", fold_signs, kRounds},
+    {"signs-into-table", "Add", fold_signs, kRounds},
     {"channel-affine", kAffineOperators, fuse_channel_affine, kFusion},
     {"sibling-products", "Gemm MatMul", fuse_sibling_products, kFusion},
     {"gemm", "Add", fuse_gemm, kFusion},

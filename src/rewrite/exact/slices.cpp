@@ -37,8 +37,9 @@ std::optional<Window> within(const Window& window, Dim offset, Dim size) {
 }
 
 std::size_t axis_of(Rewriter& rw, const Node& concat) {
-  Op op = rw.op(concat);
-  return op.axis(op.integer("axis"), shape_of(rw, concat.output(0)).size());
+  // Not through an Op, which would look at each of what may be thousands of operands.
+  const std::int64_t axis = concat.attribute("axis")->integer;
+  return static_cast<std::size_t>(axis < 0 ? axis + std::ssize(shape_of(rw, concat.output(0))) : axis);
 }
 
 // An empty operand may have other dims; such a Concat is left alone.

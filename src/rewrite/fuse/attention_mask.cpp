@@ -56,6 +56,15 @@ Reach reach_of(Rewriter& rw, ValueId id, int depth = 0) {
   return Reach::of(least, greatest);
 }
 
+// The mask with the lowest float one step higher. Where it only chooses between numbers, that takes no further node.
+ValueId emit_lifted(Rewriter& rw, ValueId mask) {
+  const auto lifted = [&](ValueId id) { return rw.emit("Mul", {id, emit_factor(rw, kOneStepLess, DType::Float)}); };
+  const Node* where = rw.producer(mask, "Where");
+  const auto is_number = [&](std::size_t i) { return read_number(rw, rw.input(*where, i)).has_value(); };
+  if (where == nullptr || !is_number(1) || !is_number(2)) return lifted(mask);
+  return rw.emit("Where", {rw.input(*where, 0), lifted(rw.input(*where, 1)), lifted(rw.input(*where, 2))});
+}
+
 // The mask's last two dims must be the scores' own; the others may be 1.
 std::optional<ValueId> emit_full_rows(Rewriter& rw, ValueId mask, std::span<const Shape> parts, Shape scores) {
   Dims target(scores.last(2));
@@ -91,12 +100,13 @@ std::optional<ValueId> emit_attention_mask(Rewriter& rw, std::span<const Masking
       continue;
     }
     if (!(step.fill <= kAbsorbingFill)) return std::nullopt;
+    const double lifted = step.fill == kLowestFloat ? kLowestFloat * kOneStepLess : step.fill;
     const ValueId kept = mask != kAbsent ? mask : number(0);
-    const ValueId fill = number(step.fill);
+    const ValueId fill = number(lifted);
     mask = rw.emit("Where", {step.condition, step.keeps ? kept : fill, step.keeps ? fill : kept});
-    reach = reach.either(Reach::of(step.fill));
+    reach = reach.either(Reach::of(lifted));
   }
-  if (reach.has_lowest) mask = rw.emit("Mul", {mask, number(kOneStepLess)});
+  if (reach.has_lowest) mask = emit_lifted(rw, mask);
   if (reach.has_minus_infinity() && !zeroes_nan) {
     if (std::ranges::all_of(shapes, &Shape::empty)) return std::nullopt;
     // Zero times a row's maximum is NaN just where Softmax would give NaN.

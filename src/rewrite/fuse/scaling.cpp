@@ -105,12 +105,12 @@ bool fuse_division(Rewriter& rw, const Node& node) {
   return rw.replace(node, rw.emit("Div", {x, y}), Gain::Some);
 }
 
-// Concat(-a, b)*c -> Concat(a, b)*c', as in a rotary embedding with constant tables.
+// Concat(-a, b)*c + d -> Concat(a, b)*c' + d, as in a rotary embedding with constant tables.
 bool fold_signs(Rewriter& rw, const Node& node) {
-  Capture joined, table;
+  Capture joined, table, addend;
   const Node* concat = nullptr;
-  if (!match(rw, node, op("Concat").as(joined).as(concat) * constant(table)))
-    return rw.decline("it does not multiply a Concat by a constant");
+  if (!match(rw, node, op("Concat").as(joined).as(concat) * constant(table) + addend))
+    return rw.decline("it adds no product of a Concat and a constant");
   const Shape shape = shape_of(rw, joined);
   const std::size_t axis = rw.op(*concat).axis(rw.op(*concat).integer("axis"), shape.size());
   std::vector<double> signs;
@@ -132,7 +132,8 @@ bool fold_signs(Rewriter& rw, const Node& node) {
                            : std::nullopt;
   if (!flipped) return rw.decline("no operand is negated, or the constant would grow");
   const ValueId plain = rw.emit("Concat", parts, concat->attributes);
-  return rw.replace(node, rw.emit("Mul", {plain, emit_factor(rw, *flipped, dtype)}), Gain::Some);
+  const ValueId product = rw.emit("Mul", {plain, emit_factor(rw, *flipped, dtype)});
+  return rw.replace(node, rw.emit("Add", {addend, product}), Gain::Some);
 }
 
 }  // namespace slicewise::rewrite

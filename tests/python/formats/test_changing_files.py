@@ -156,6 +156,15 @@ def test_an_empty_output_path_is_an_error(tmp_path):
         sw.infer(path, "")
 
 
+@pytest.fixture
+def ctrl_c():
+    """A test run in the background ignores it, and its children would too."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_stops_a_stalled_write(tmp_path):
     path = write(tmp_path / "model.onnx", weighted(1, 500_000))
     with subprocess.Popen([COMMAND, "infer", path, "-o", "-"], stdout=subprocess.PIPE) as process:
@@ -164,6 +173,7 @@ def test_ctrl_c_stops_a_stalled_write(tmp_path):
         assert process.wait(60) == -signal.SIGINT
 
 
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_stops_a_stalled_read():
     command = [sys.executable, "-c", "import slicewise; slicewise.analyze('/dev/stdin')"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:

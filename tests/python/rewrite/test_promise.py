@@ -17,7 +17,7 @@ MODELS = {
     "idle_loop_with_needs": "(int64 trips, float[k] x, float[4, 4] w) => (float[?, ?] y) {{ {} }}".format(
         LOOP.format(declared="float[?]", body=NEEDS_FOUR)
     ),
-    "idle_loop_without_a_rank": "(int64 trips, float[k, 3] x) => (float[?, ?] y) {{ t = Shape (x)  v = Reshape (x, t) {} }}".format(
+    "idle_loop_without_a_rank": "(int64 trips, float[k, 3] x) => (float[?, ?, ?] y) {{ t = Shape (x)  v = Reshape (x, t) {} }}".format(
         LOOP.format(declared="float[]", body="row = Neg (v)")
     ),
     "idle_loop_after_a_fact": "(int64 trips, float[k] x, float[4, 4] w) => (float[?, ?] y, float[4] z) {{"
@@ -76,7 +76,7 @@ def test_an_output_of_unproven_rank_keeps_its_authors():
         ("int64", 2**63 - 1, 'w = Add (x, "1")  y = Greater (w, x)'),
         ("int32", 2**30, 'w = Mul (x, "int32(2)")  h = Div (w, "int32(2)")  y = Equal (h, x)'),
         ("int64", -(2**63), 'w = Abs (x)  y = GreaterOrEqual (w, "0")'),
-        ("int64", 1 - 2**63, 'a = Equal (x, "MIN")  b = Equal (x, "-MAX")  c = Xor (a, b)  y = Not (c)'),
+        ("int64", 1 - 2**63, 'a = Equal (x, "(MIN)")  b = Equal (x, "-MAX")  c = Xor (a, b)  y = Not (c)'),
     ],
 )
 def test_integers_from_data_wrap(dtype, value, nodes):

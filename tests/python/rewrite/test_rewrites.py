@@ -10,6 +10,7 @@ import pytest
 import slicewise as sw
 from changed_results import find_difference
 from files import run, write
+from fusions import FUSIONS
 
 X = "(float[n, m, 6] x)"
 N = 's = Shape (x)  n = Gather (s, "[0]")  '
@@ -257,7 +258,7 @@ def test_rewrite(rewrite, fires, left, stays, tmp_path):
 
 def test_every_rewrite_has_a_row():
     listed = re.search(r"Rewrites: (.*)", run("simplify", "--help", text=True).stdout)[1].split(", ")
-    assert {name for name in listed if not name.startswith("lower-")} == {row[0] for row in ROWS}
+    assert {name for name in listed if not name.startswith("lower-")} == {row[0] for row in ROWS + FUSIONS}
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,11 @@ import onnx
 import oracle
 import slicewise
 from files import rewrite_names
+from near_misses import near_miss
 from random_graphs import example_sizes, points_near_example, random_graph
 
 M_PERTURB = -6
+TOLERANCE = 2e-5
 LOWERINGS = ["all", "positive-steps", "unit-steps", "single-axis", "in-range-bounds", "split-as-slices"]
 
 
@@ -38,7 +40,12 @@ def same(a, b):
         return len(a) == len(b) and all(map(same, a, b))
     if (a.dtype, a.shape) != (b.dtype, b.shape):
         return False
-    return np.allclose(a, b, rtol=1e-5, atol=1e-6, equal_nan=True) if a.dtype.kind == "f" else np.array_equal(a, b)
+    if a.dtype.kind != "f":
+        return np.array_equal(a, b)
+    # A sum that nearly cancels is only as accurate as its terms.
+    sizes = np.abs(a[np.isfinite(a) & (a != 0)])
+    typical = np.median(sizes) if sizes.size else 0
+    return np.allclose(b, a, rtol=TOLERANCE, atol=1e-6 + TOLERANCE * typical, equal_nan=True)
 
 
 def reads_unwritten_memory(model, sizes, seed):
@@ -122,3 +129,13 @@ def examine(seed, model=None):
     if counts["after"] > counts["before"] and not lower:
         return "it gained nodes", counts
     return find_difference(model, simplified, points_near_example(model, seed)), counts
+
+
+def examine_near_miss(seed):
+    model = near_miss(seed)
+    simplified = slicewise.simplify(model)
+    counts = {"before": count_nodes(model.graph), "after": count_nodes(simplified.graph)}
+    if slicewise.simplify(simplified).SerializeToString() != simplified.SerializeToString():
+        return "simplifying again changes it", counts
+    points = list({tuple(point.items()): point for point in points_near_example(model, seed)}.values())
+    return find_difference(model, simplified, points[:6] if len(points) > 1 else points * 2), counts

@@ -27,6 +27,9 @@ LITERAL_NAMES = {
     **{name: getattr(np, name) for name in ("int8", "uint8", "int16", "int32", "int64", "float32")},
     "int4": helper.tensor_dtype_to_np_dtype(TensorProto.INT4).type,
     "ones": lambda *shape: np.ones(shape),
+    # The first argument tells apart weights of one shape.
+    "noise": lambda seed, *shape: np.random.default_rng(seed).uniform(-1, 1, shape),
+    "np": np,
 }
 
 

@@ -9,23 +9,27 @@ import onnx
 import oracle
 import wrong_dims
 from files import rewrite_names
+from near_misses import near_miss
 from random_graphs import random_graph
 
 
-def examine(seed):
+def examine_random_graph(seed):
     model = random_graph(seed)
     shapes = wrong_dims.examine(seed, model)
     mistake, counts = changed_results.examine(seed, model)
     return shapes.mistake or mistake, shapes.counts | counts, shapes.operators
 
 
-def examine_quickly(seed):
-    """Forking for each run takes most of the time, and few graphs crash onnxruntime."""
-    oracle.guarded = oracle.in_this_process
-    return examine(seed)
+def examine_near_miss(seed):
+    return *changed_results.examine_near_miss(seed), set()
 
 
-def search(seeds):
+def search(examine, seeds):
+    def examine_quickly(seed):
+        """Forking for each run takes most of the time, and few graphs crash onnxruntime."""
+        oracle.guarded = oracle.in_this_process
+        return examine(seed)
+
     rewrite_names()  # cached before the forks
     totals, operators = collections.Counter(), set()
     # Isolated, so that the search outlives a crash or a hang in slicewise.
@@ -51,10 +55,12 @@ def main():
     parser.add_argument("--count", type=int, default=1000, help="how many graphs to try")
     parser.add_argument("--seed", type=int, default=0, help="the seed of the first graph")
     parser.add_argument("--show", type=int, metavar="SEED", help="print one graph and stop")
+    parser.add_argument("--near-misses", action="store_true", help="try graphs that a fusion almost applies to")
     arguments = parser.parse_args()
+    make, examine = (near_miss, examine_near_miss) if arguments.near_misses else (random_graph, examine_random_graph)
     if arguments.show is not None:
-        print(onnx.printer.to_text(random_graph(arguments.show)))
-    elif search(arguments.seeds or range(arguments.seed, arguments.seed + arguments.count)):
+        print(onnx.printer.to_text(make(arguments.show)))
+    elif search(examine, arguments.seeds or range(arguments.seed, arguments.seed + arguments.count)):
         sys.exit(1)
 
 

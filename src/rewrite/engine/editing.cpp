@@ -179,13 +179,17 @@ bool Rewriter::replace(std::span<const Node* const> nodes, std::span<const Value
   std::vector<Node> drafts = std::exchange(drafts_, {});
   SmallVector<std::pair<ValueId, ValueId>> claimed;
   SmallVector<std::pair<ValueId, ValueId>> renames;
+  SmallVector<ValueId> dropped;
   uses.begin();
   auto next = results.begin();
   for (const Node* node : nodes) {
     for (const ValueId output : node->outputs) {
       const ValueId result = next != results.end() ? *next++ : kAbsent;
       if (output == kAbsent || uses.count(output) == 0) continue;
-      if (result == kAbsent) return refuse("another of its outputs is read");
+      if (result == kAbsent) {
+        dropped.push_back(output);
+        continue;
+      }
       const auto is_taken = [&](const auto& list) {
         return std::ranges::count(list, result, &std::pair<ValueId, ValueId>::first) > 0;
       };
@@ -221,6 +225,8 @@ bool Rewriter::replace(std::span<const Node* const> nodes, std::span<const Value
   }
   std::erase_if(drafts, [](const Node& draft) { return draft.op_type.empty(); });
   for (const Node* node : nodes) uses.remove(*node);
+  if (std::ranges::any_of(dropped, [&](ValueId id) { return uses.count(id) > 0; }))
+    return refuse("another of its outputs is read");
   const auto saved = std::ssize(uses.removed()) - static_cast<std::int64_t>(count_lasting(drafts));
   bool are_guards = false;
   for (const Node* node : uses.removed()) {

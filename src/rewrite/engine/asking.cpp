@@ -56,12 +56,16 @@ const Node* Rewriter::only_reader(ValueId id) const {
 }
 
 bool Rewriter::is_editable(const Node& node) const {
+  return !settings.quirks.is_fused_at_load(node) && may_change_layout(node);
+}
+
+bool Rewriter::may_change_layout(const Node& node) const {
   const ValueId result = node.output(0);
   if (result == kAbsent || model[result].graph != graph_ || producer(result) != &node) return false;
   const target::Quirks& quirks = settings.quirks;
   // What inference knows of the elements would be out of date.
   return !knowledge[result].has_values && !uses.is_removed(node) && !quirks.must_stay(node) &&
-         !quirks.must_keep_operator(node) && !quirks.is_fused_at_load(node) && target::Quirks::may_share(model, node);
+         !quirks.must_keep_operator(node) && (!quirks.is_fused_at_load(node) || quirks.is_fused_in_any_layout(node)) && target::Quirks::may_share(model, node);
 }
 
 const Node* Rewriter::editable_producer(ValueId id) const {

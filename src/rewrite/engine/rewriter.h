@@ -127,6 +127,8 @@ class Rewriter {
   const Node* only_reader(ValueId id) const;
   /// Whether a rewrite of another node may change or replace this one.
   bool is_editable(const Node& node) const;
+  /// Whether its operands may at least be transposed or reshaped.
+  bool may_change_layout(const Node& node) const;
   const Node* editable_producer(ValueId id) const;
   bool has_operator(std::string_view op_type) const;
   /// Whether the current node may read it.

@@ -37,6 +37,14 @@ bool pads_nothing(Op& pad) {
   return std::ranges::all_of(rules::pad_amounts(pad), is_zero);
 }
 
+// A scale near 1 may keep the sizes and still move the samples.
+bool keeps_coordinates(Rewriter& rw, const Node& resize) {
+  const Op op = rw.op(resize);
+  const bool shifts = op.word("coordinate_transformation_mode").starts_with("tf_");
+  const bool has_sizes = resize.input(3) != kAbsent && op.word("keep_aspect_ratio_policy", "stretch") == "stretch";
+  return !shifts && (has_sizes || is_all(rw, resize.inputs.back(), 1));
+}
+
 // The input that passes through unchanged, provided that the shape and type stay.
 Operand unchanged_input(Rewriter& rw, const Node& node) {
   if (node.is("Mul") || node.is("And")) return operand_beside(rw, node, 1);
@@ -51,6 +59,7 @@ Operand unchanged_input(Rewriter& rw, const Node& node) {
   if (node.is("Dropout"))
     return first_if(rw.opset() >= 7 && (node.input(2) == kAbsent || is_all(rw, node.input(2), 0)));
   Op op = rw.op(node);
+  if (node.is("Resize")) return first_if(keeps_coordinates(rw, node));
   if (node.is("Slice")) return first_if(std::ranges::equal(rules::slice_windows(op), op.shape(0), is_whole));
   if (node.is("Transpose"))
     return first_if(op.integers("perm").empty() ? op.shape(0).size() < 2 : std::ranges::is_sorted(op.integers("perm")));

@@ -75,7 +75,7 @@ bool resizes_two_axes(Rewriter& rw, const Node& node) {
 Operands transposable_operands(Rewriter& rw, const Node& node) {
   if (shape_of(rw, node.output(0)).size() < 2) return {};
   if (has_trait(node, kElementwise) || node.is("Concat")) return operands_with_layout(rw, node);
-  const bool is_norm = node.op_type.ends_with("Normalization");
+  const bool is_norm = node.op_type.ends_with("Normalization") || rw.settings.quirks.is_fused_at_load(node);
   const bool pads =
       node.is("Pad") && rw.opset() >= 11 && node.input(3) == kAbsent && rw.literal(node.input(1)) != nullptr;
   const bool is_first_only =
@@ -280,7 +280,7 @@ void flatten_region(Rewriter& rw, const Region& region) {
   };
   wrap_region(rw, region, std::bind_front(rowwise_operands, std::ref(rw)), enter,
               [&](ValueId fresh, ValueId old) { return rw.emit("Reshape", {fresh, rw.constant(shape_of(rw, old))}); });
-  for (const Node* node : with_axes) set_axes(rw, *node, {1});
+  for (const Node* node : with_axes) set_axes(rw, *node, {-1});
 }
 
 // Regions that touch must not both change in one pass, since each counted on the other's layout.

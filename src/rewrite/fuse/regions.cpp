@@ -17,7 +17,7 @@ SmallVector<const Node*> outside_readers(Rewriter& rw, const Region& region, Val
 std::vector<Region> find_regions(Rewriter& rw, const Graph& graph, const LaidOut& laid_out) {
   HashMap<const Node*, SmallVector<std::size_t>> candidates;
   for (const Node* node : graph.nodes) {
-    if (node->input(0) == kAbsent || !rw.is_editable(*node) || rw.uses.is_guard(*node) ||
+    if (node->input(0) == kAbsent || !rw.may_change_layout(*node) || rw.uses.is_guard(*node) ||
         contains(node->outputs, kAbsent))
       continue;
     try {

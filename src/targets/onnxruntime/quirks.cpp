@@ -35,6 +35,7 @@ void Quirks::start_pass() {
   refused_constants_.clear();
   spelled_for_fusion_.clear();
   fused_at_load_.clear();
+  fused_in_any_layout_.clear();
   measured_.clear();
 }
 
@@ -44,7 +45,10 @@ void Quirks::note_spelling(const Model& model, const Node& node) {
   if (node.is("Div") || node.is("Mod")) refused_constants_[node.input(1)] = Refusal::Zero;
   if (node.is("Shape") || node.is("Size")) measured_.insert(node.input(0));
   const std::int64_t opset = opset_in_force(*model.main);
-  for (const Node* fused : arithmetic_fused_at_load(model, node, opset)) fused_at_load_.insert(fused);
+  for (const Node* fused : arithmetic_fused_at_load(model, node, opset)) {
+ fused_at_load_.insert(fused);
+ fused_in_any_layout_.insert(fused);
+}
   // With fixed sizes or an Attention operator, the rewrites do better than the runtime's transformer optimiser.
   if (has_fixed_sizes_ || has_attention_operator(opset)) return;
   for (const Node* spelled : nodes_spelled_for_fusion(model, node)) spelled_for_fusion_.insert(spelled);

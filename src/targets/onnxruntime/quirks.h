@@ -32,6 +32,8 @@ class Quirks {
   bool must_keep_operator(const Node& node) const { return spelled_for_fusion_.contains(&node); }
   /// The runtime fuses the block that this node is in, if the block keeps its form.
   bool is_fused_at_load(const Node& node) const { return fused_at_load_.contains(&node); }
+  /// It does so in any layout.
+  bool is_fused_in_any_layout(const Node& node) const { return fused_in_any_layout_.contains(&node); }
   /// Whether the node may be merged with a twin.
   static bool may_share(const Model& model, const Node& node);
   /// Its Where gives 0 for a -0 of the first choice and keeps one of the second, so swapping the two changes a bit.
@@ -50,6 +52,7 @@ class Quirks {
   HashMap<ValueId, Refusal> refused_constants_;
   HashSet<const Node*> spelled_for_fusion_;
   HashSet<const Node*> fused_at_load_;
+  HashSet<const Node*> fused_in_any_layout_;
   HashSet<ValueId> measured_;  ///< Values that a Shape or Size reads.
 };
 

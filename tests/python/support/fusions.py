@@ -93,7 +93,7 @@ FUSIONS = [
         repeated("k") + repeated("v") + "y = Attention (q, k, v)", 23),
     Fusion("attention-cache", "Attention", HEADS + ", float[2, 4, past, 8] a, float[2, 4, past, 8] b",
         "keys = Concat <axis = 2> (a, k)  values = Concat <axis = 2> (b, v)  y = Attention (q, keys, values)", 23),
-    Fusion("head-views", "Reshape Gemm Reshape Split Attention", FIXED_TOKENS, projections([2, 3, 2, 4]) + SCORES
+    Fusion("head-views", "MatMul Add Split Attention", FIXED_TOKENS, projections([2, 3, 2, 4]) + SCORES
         + f'w = Softmax <axis = 3> (s)  o = MatMul (w, v)  j = {SWAP} (o)  y = Reshape (j, "[2, 3, 8]")', 23),
     Fusion("scale-into-producer", "Conv", IMAGE, CONV + f"y = BatchNormalization (c, {STATISTICS})"),
     Fusion("scale-into-producer", "ConvTranspose", IMAGE,

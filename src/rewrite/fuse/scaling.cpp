@@ -31,6 +31,7 @@ std::optional<ValueId> other_factor(Rewriter& rw, ValueId id) {
 bool fold_into_producer(Rewriter& rw, const Node& node) {
   const auto own = read_affine(rw, node);
   if (!own) return rw.decline(kNotAffine);
+  if (own->affine.is_identity()) return rw.replace(node, own->data, Gain::Some);
   Edits edits;
   if (plan_upstream(rw, own->data, own->affine, edits))
     return rw.replace_by_changed(node, own->data) && make_edits(edits);

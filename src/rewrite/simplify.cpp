@@ -1,5 +1,6 @@
 #include "rewrite/simplify.h"
 
+#include "rewrite/convert/convert.h"
 #include "rewrite/engine/names.h"
 #include "rewrite/fuse/fusions.h"
 #include "rewrite/rewrites.h"
@@ -220,6 +221,31 @@ void rewrite_until_stable(Model& model, Roots roots, const Options& options, Set
   }
 }
 
+void rewrite_model(Model& model, const Options& options, Settings& settings) {
+  const std::vector<Graph*> roots = roots_of(model);
+  if (roots.size() > 1) rewrite_until_stable(model, Roots(roots).subspan(1), options, settings);
+  rewrite_until_stable(model, Roots(roots).first(1), options, settings);
+}
+
+// A node that vanishes needs no spelling. So on the way down, the rewrites that bring in no newer operator go first.
+void convert_opset(Model& model, const Options& options, const Settings& settings) {
+  constexpr auto kRemoving = std::to_array<std::string_view>(
+      {"known-branch", "copied-dims", "no-op", "constant-folding", "size-arithmetic", "constant-bounds",
+       "reshape-chain", "reshape-target", "whole-scatter", "expand-target", "cast-chain"});
+  const std::int64_t opset = settings.choices.opset;
+  convert::require_known_opset(opset);
+  if (opset < opset_in_force(*model.main)) {
+    Settings removing = settings;
+    removing.region_rewrites.clear();
+    std::erase_if(removing.rewrites, [&](const Rewrite* rewrite) { return !contains(kRemoving, rewrite->name); });
+    rewrite_model(model, options, removing);
+    settings.outcome.not_lowered.clear();
+  } else if (const std::size_t dead = clean_up(model, roots_of(model))) {
+    settings.outcome.rewrites["dead-node"] += dead;
+  }
+  convert::to_opset(model, options, opset);
+}
+
 }  // namespace
 
 std::vector<std::string_view> rewrite_names() {
@@ -248,9 +274,8 @@ Outcome simplify(Model& model, const Options& options, const SimplifyOptions& ch
     if (is_wanted(rewrite)) settings.region_rewrites.push_back(&rewrite);
   }
   if (!choices.explain.empty()) outcome.explained = describe_node(model, choices.explain);
-  const std::vector<Graph*> roots = roots_of(model);
-  if (roots.size() > 1) rewrite_until_stable(model, Roots(roots).subspan(1), options, settings);
-  rewrite_until_stable(model, Roots(roots).first(1), options, settings);
+  if (choices.opset != 0) convert_opset(model, options, settings);
+  rewrite_model(model, options, settings);
   outcome.nodes_after = count_nodes(model);
   return outcome;
 }

@@ -1,0 +1,16 @@
+// Changes of a whole model's opset or precision.
+#pragma once
+
+#include "ir/graph.h"
+#include "slicewise/options.h"
+
+namespace slicewise::convert {
+
+/// Throws InputError unless models can be converted to this opset.
+void require_known_opset(std::int64_t opset);
+
+/// Spells the graphs and functions in another opset of ONNX's own domain.
+/// Throws InputError, naming the node, if one has no exact spelling there. The model is then of no further use.
+void to_opset(Model& model, const Options& options, std::int64_t opset);
+
+}  // namespace slicewise::convert

@@ -1,0 +1,58 @@
+#include "targets/onnxruntime/kernels.h"
+
+namespace slicewise::target {
+namespace {
+
+// It loads no model of a later opset, so whoever asks for one has another runtime in mind.
+constexpr std::int64_t kNewestLoadedOpset = 28;
+
+struct KernelGap {
+  std::string_view op_type;
+  std::int64_t first;
+  std::int64_t last = kNewestLoadedOpset;
+  std::string_view types{};  // Separated by spaces. Empty for all.
+};
+
+constexpr std::string_view kFloat8s = "float8e4m3fn float8e4m3fnuz float8e5m2 float8e5m2fnuz";
+
+// Of the CPU kernels of version 1.32.
+constexpr auto kKernelGaps = std::to_array<KernelGap>({
+    {"Bernoulli", 22},
+    {"Clip", 7, 11, "float64"},
+    {"DepthToSpace", 7, 10, "int8 uint8"},
+    {"DequantizeLinear", 28},
+    {"GlobalLpPool", 22},
+    {"GridSample", 16, 19, "float64"},
+    {"IsNaN", 13, 19, "bfloat16"},
+    {"Max", 7, 7, "float64"},
+    {"MaxPool", 7, 7, "float64"},
+    {"MaxRoiPool", 22},
+    {"Min", 7, 7, "float64"},
+    {"Multinomial", 22},
+    {"Optional", 28},
+    {"OptionalGetElement", 28},
+    {"OptionalHasElement", 28},
+    {"Pad", 13, 20, "bfloat16"},
+    {"QuantizeLinear", 28},
+    {"RandomNormal", 22},
+    {"RandomNormalLike", 22},
+    {"RandomUniform", 22},
+    {"RandomUniformLike", 22},
+    {"Reshape", 19, 20, kFloat8s},
+    {"RoiAlign", 22},
+    {"Shape", 19, 20, kFloat8s},
+});
+
+}  // namespace
+
+bool loses_kernel(std::string_view op_type, DType dtype, std::int64_t from, std::int64_t to) {
+  const auto lacks = [&](std::int64_t opset) {
+    return std::ranges::any_of(kKernelGaps, [&](const KernelGap& gap) {
+      if (opset < gap.first || opset > gap.last || gap.op_type != op_type) return false;
+      return gap.types.empty() || contains(split_outside_brackets(gap.types, ' '), name_of(dtype));
+    });
+  };
+  return lacks(to) && !lacks(from);
+}
+
+}  // namespace slicewise::target

@@ -174,7 +174,8 @@ class Command {
     command.add_option("--explain", choices_.explain, "Say what each rewrite made of this node")->type_name("NODE");
     add_list(command, "--skip", choices_.skip, "REWRITE", "Leave a rewrite out");
     add_list(command, "--lower", choices_.lower, "FORM",
-             "For strict converters: positive-steps, unit-steps, single-axis, in-range-bounds, split-as-slices or all");
+             "For strict converters: positive-steps, unit-steps, single-axis, in-range-bounds, split-as-slices, all "
+ "(those five), inline-functions, unroll-loops, no-scatter, no-sequences or max-rank=N");
     command.footer([] { return "Rewrites: " + join(rewrite_names()); });
     command.callback(
         [this] { save_and_report(keep(Analysis::of_simplified_file(model_path(), options(), choices_))); });

@@ -18,8 +18,10 @@ bool drop_needless_broadcast(Rewriter& rw, const Node& node);
 bool cancel_across_elementwise(Rewriter& rw, const Node& node);
 bool drop_double_negation(Rewriter& rw, const Node& node);
 
-// spelled_out.cpp
+// scatters.cpp
 bool drop_whole_scatter(Rewriter& rw, const Node& node);
+
+// spelled_out.cpp
 bool drop_zero_state(Rewriter& rw, const Node& node);
 
 // folding.cpp
@@ -79,7 +81,7 @@ std::optional<Piece> piece_of(Rewriter& rw, ValueId id);
 std::optional<ValueId> emit_piece(Rewriter& rw, const Piece& piece);
 ValueId emit_slice(Rewriter& rw, ValueId source, std::span<const ValueId> operands);
 
-// lowering.cpp
+// lower/
 bool lower_steps(Rewriter& rw, const Node& node);
 bool lower_axes(Rewriter& rw, const Node& node);
 bool lower_bounds(Rewriter& rw, const Node& node);

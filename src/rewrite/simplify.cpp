@@ -3,6 +3,7 @@
 #include "rewrite/convert/convert.h"
 #include "rewrite/engine/names.h"
 #include "rewrite/fuse/fusions.h"
+#include "rewrite/lower/lower.h"
 #include "rewrite/rewrites.h"
 
 namespace slicewise::rewrite {
@@ -18,9 +19,13 @@ constexpr auto kRewrites = std::to_array<Rewrite>({
     {"duplicate-constant", "Constant", merge_duplicate_constant, kKeepsFailures},
     {"common-subexpression", kEveryOperator, merge_common_subexpression, kKeepsFailures | kKeepsOperator},
     {"known-branch", "If", inline_known_branch, kKeepsFailures},
+    {"single-trip", "Loop", inline_single_trip, kKeepsFailures},
+    {"lower-loops", "Loop Scan", lower_loop, kKeepsFailures},
+    {"explicit-target", "Reshape", keep_target_explicit, kKeepsFailures | kKeepsOperator},
     {"copied-dims", "Reshape", copy_dims_in_target, kKeepsFailures | kKeepsOperator},
     {"no-op",
-     "Add And Cast CastLike Concat Div Dropout Expand Flatten Identity Mul Or Pad Reshape Resize Slice Split Squeeze Sub Tile "
+     "Add And Cast CastLike Concat Div Dropout Expand Flatten Identity Mul Or Pad Reshape Resize Slice Split Squeeze "
+     "Sub Tile "
      "Transpose Where",
      drop_no_op},
     {"constant-folding", kEveryOperator, fold_constant},
@@ -29,6 +34,7 @@ constexpr auto kRewrites = std::to_array<Rewrite>({
     {"lower-axes", "Slice", lower_axes},
     {"lower-bounds", "Slice", lower_bounds},
     {"lower-split", "Split", lower_split},
+    {"lower-rank", kEveryOperator, lower_rank, kKeepsOperator},
     {"slice-chain", "Slice", merge_slices},
     {"slice-of-source", "Slice", slice_the_source},
     {"constant-bounds", "Slice", use_constant_bounds},
@@ -41,6 +47,11 @@ constexpr auto kRewrites = std::to_array<Rewrite>({
     {"reshape-target", "Reshape", simplify_reshape_target},
     {"across-elementwise", {"Transpose", kKeepsOrder}, cancel_across_elementwise, kRestructures},
     {"whole-scatter", "ScatterND", drop_whole_scatter},
+    {"slice-assignment", "ScatterND", assign_by_concat},
+    {"lower-scatter", "Scatter ScatterElements ScatterND", lower_scatter},
+    {"sequence-items", "ConcatFromSequence SequenceAt SequenceLength", read_through_sequence},
+    {"fixed-target", "Reshape", state_fixed_target, kKeepsOperator},
+    {"squeeze-axes", "Squeeze", state_squeeze_axes, kKeepsOperator},
     {"zero-state", "GRU LSTM RNN", drop_zero_state},
     {"expand-target", "Expand", simplify_expand_target, kKeepsOperator},
     {"cast-chain", "Cast CastLike", merge_casts},
@@ -83,14 +94,6 @@ constexpr auto kRegionRewrites = std::to_array<RegionRewrite>({
     {"matrix-region", flatten_regions, kRounds},
 });
 
-constexpr std::array<std::pair<std::string_view, bool Lowering::*>, 5> kLowerings{{
-    {"positive-steps", &Lowering::positive_steps},
-    {"unit-steps", &Lowering::unit_steps},
-    {"single-axis", &Lowering::single_axis},
-    {"in-range-bounds", &Lowering::in_range_bounds},
-    {"split-as-slices", &Lowering::split_as_slices},
-}};
-
 std::vector<std::string> read_names(std::span<const std::string> lists, std::span<const std::string_view> known,
                                     std::string_view what) {
   std::vector<std::string> names;
@@ -102,15 +105,6 @@ std::vector<std::string> read_names(std::span<const std::string> lists, std::spa
     }
   }
   return names;
-}
-
-Lowering read_lowering(std::span<const std::string> lists) {
-  std::vector<std::string_view> known{"all"};
-  std::ranges::copy(std::views::keys(kLowerings), std::back_inserter(known));
-  const auto names = read_names(lists, known, "lowering");
-  Lowering lowering;
-  for (const auto& [name, flag] : kLowerings) lowering.*flag = contains(names, name) || contains(names, "all");
-  return lowering;
 }
 
 std::vector<Graph*> roots_of(const Model& model) {
@@ -222,9 +216,12 @@ void rewrite_until_stable(Model& model, Roots roots, const Options& options, Set
 }
 
 void rewrite_model(Model& model, const Options& options, Settings& settings) {
+  if (settings.lowering.inline_functions) inline_functions(model, settings.outcome);
   const std::vector<Graph*> roots = roots_of(model);
-  if (roots.size() > 1) rewrite_until_stable(model, Roots(roots).subspan(1), options, settings);
-  rewrite_until_stable(model, Roots(roots).first(1), options, settings);
+  do {
+    if (roots.size() > 1) rewrite_until_stable(model, Roots(roots).subspan(1), options, settings);
+    rewrite_until_stable(model, Roots(roots).first(1), options, settings);
+  } while (start_limiting_ranks(settings));
 }
 
 // A node that vanishes needs no spelling. So on the way down, the rewrites that bring in no newer operator go first.

@@ -337,6 +337,8 @@ bool Rewriter::inline_branch(const Node& node, Graph& branch) {
     graph_->initializers.push_back(id);
     knowledge.define(id, knowledge.load(*model[id].initializer, id));
   }
+  // The values of an unrolled loop are new, and what they decide is not known before the next pass.
+  deciding_.resize(model.value_count(), true);
   for (Node* inner : std::views::reverse(branch.nodes)) {
     for_each_subgraph(*inner, [&](Graph& nested) { nested.parent = graph_; });
     pending_.push_back(inner);

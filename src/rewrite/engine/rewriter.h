@@ -8,20 +8,13 @@
 #include "ir/weights.h"
 #include "ops/operators.h"
 #include "rewrite/engine/uses.h"
+#include "rewrite/lower/forms.h"
 #include "rewrite/simplify.h"
 #include "targets/onnxruntime/quirks.h"
 
 namespace slicewise::rewrite {
 
 class Rewriter;
-
-struct Lowering {
-  bool positive_steps = false;
-  bool unit_steps = false;
-  bool single_axis = false;
-  bool in_range_bounds = false;
-  bool split_as_slices = false;
-};
 
 /// The operators that a rewrite is tried on: those that are named, and those with one of the traits.
 struct Subjects {
@@ -95,6 +88,7 @@ struct Index {
   HashMap<ValueId, SmallVector<const Node*, 2>> slices;  ///< By what they slice.
   /// Where each operand of a Concat starts on its axis, and where the last ends. Empty if their other dims differ.
   HashMap<const Node*, std::vector<Dim>> concat_offsets;
+  HashMap<const Node*, std::string_view> lowering_obstacles;  ///< Why a node could not be lowered.
 };
 
 class Rewriter {

@@ -1,6 +1,7 @@
 // Reshapes and their kin, Transpose and Expand.
 #include "rewrite/engine/pattern.h"
-#include "rewrite/rewrites.h"
+#include "rewrite/exact/plain_forms.h"
+#include "targets/onnxruntime/reshape_fusion.h"
 
 namespace slicewise::rewrite {
 namespace {
@@ -69,13 +70,39 @@ std::optional<SmallVector<std::size_t>> ends_of_groups(Shape parts, Shape joined
   return end == parts.size() ? std::optional(ends) : std::nullopt;
 }
 
+std::optional<ValueId> emit_view_from(Rewriter& rw, ValueId source, Shape from, Shape to) {
+  if (same_shape(from, to)) return source;
+  for (const Dims& target : targets_for(from, to)) {
+    if (as_constants(target)) return rw.emit("Reshape", {source, rw.constant(target)});
+  }
+  if (as_constants(to) && rw.opset() >= 14)
+    return rw.emit("Reshape", {source, rw.constant(to)}, {int_attribute("allowzero", 1)});
+  if (const auto axes = unit_axes(to, from)) return rw.emit_with_list("Unsqueeze", source, "axes", *axes, 13);
+  if (const auto axes = unit_axes(from, to)) return rw.emit_with_list("Squeeze", source, "axes", *axes, 13);
+  // Flatten takes every element type from opset 9.
+  for (std::size_t axis = 0; to.size() == 2 && rw.opset() >= 9 && axis <= from.size() && !from.empty(); ++axis) {
+    const Dims flat{product(from.first(axis)), product(from.subspan(axis))};
+    if (same_shape(flat, to))
+      return rw.emit("Flatten", {source}, {int_attribute("axis", static_cast<std::int64_t>(axis))});
+  }
+  return std::nullopt;
+}
+
+// Only a Where keeps an optimiser from misreading some targets.
+std::optional<ValueId> build_target(Rewriter& rw, Shape from, const Dims& entries) {
+  if (!rw.has_operator("Where") && target::entry_guessed_wrongly(from, entries)) return std::nullopt;
+  return build_sizes(rw, entries);
+}
+
 bool replace_by_computed_view(Rewriter& rw, const Node& node, ValueId source, Shape to) {
-  for (const Dims& target : targets_for(shape_of(rw, source), to)) {
-    const auto built = build_sizes(rw, target);
+  const Shape from = shape_of(rw, source);
+  for (const Dims& target : targets_for(from, to)) {
+    const auto built = build_target(rw, from, target);
     if (built && rw.replace(node, rw.emit("Reshape", {source, *built}), Gain::Some)) return true;
   }
   const auto built = rw.opset() >= 14 ? build_sizes(rw, to) : std::nullopt;
-  return built && rw.replace(node, rw.emit("Reshape", {source, *built}, {int_attribute("allowzero", 1)}), Gain::Some);
+  if (!built) return rw.decline("no cheaper target gives its shape at every size, 0 included");
+  return rw.replace(node, rw.emit("Reshape", {source, *built}, {int_attribute("allowzero", 1)}), Gain::Some);
 }
 
 }  // namespace
@@ -110,39 +137,34 @@ bool keeps_order(Rewriter& rw, const Node& node) {
 }
 
 std::optional<ValueId> emit_constant_view(Rewriter& rw, ValueId source, Shape to) {
-  const Shape from = shape_of(rw, source);
-  if (same_shape(from, to)) return source;
+  return emit_view_from(rw, source, shape_of(rw, source), to);
+}
+
+std::optional<ValueId> emit_reshaped(Rewriter& rw, ValueId source, Shape from, Shape to) {
+  if (const auto view = emit_view_from(rw, source, from, to)) return view;
   for (const Dims& target : targets_for(from, to)) {
-    if (as_constants(target)) return rw.emit("Reshape", {source, rw.constant(target)});
+    if (const auto built = build_target(rw, from, target)) return rw.emit("Reshape", {source, *built});
   }
-  if (as_constants(to) && rw.opset() >= 14)
-    return rw.emit("Reshape", {source, rw.constant(to)}, {int_attribute("allowzero", 1)});
-  if (const auto axes = unit_axes(to, from)) return rw.emit_with_list("Unsqueeze", source, "axes", *axes, 13);
-  if (const auto axes = unit_axes(from, to)) return rw.emit_with_list("Squeeze", source, "axes", *axes, 13);
-  // Flatten takes every element type from opset 9.
-  for (std::size_t axis = 0; to.size() == 2 && rw.opset() >= 9 && axis <= from.size() && !from.empty(); ++axis) {
-    const Dims flat{product(from.first(axis)), product(from.subspan(axis))};
-    if (same_shape(flat, to))
-      return rw.emit("Flatten", {source}, {int_attribute("axis", static_cast<std::int64_t>(axis))});
-  }
-  return std::nullopt;
+  const auto built = rw.opset() >= 14 ? build_sizes(rw, to) : std::nullopt;
+  if (!built) return std::nullopt;
+  return rw.emit("Reshape", {source, *built}, {int_attribute("allowzero", 1)});
 }
 
 // An entry that is the input's own dim becomes 0, which means the same whether or not the Reshape succeeds.
 bool copy_dims_in_target(Rewriter& rw, const Node& node) {
   const Tensor data = rw.tensor(node.input(0));
   const Tensor stated = rw.tensor(node.input(1));
-  if (!stated.has_integers() || as_constants(stated.values) || rw.op(node).flag("allowzero")) return false;
+  if (!stated.has_integers() || as_constants(stated.values) || rw.op(node).flag("allowzero")) return rw.decline("its target is constant or unknown, or it has allowzero");
   Dims target(stated.values);
   for (std::size_t i = 0; i < target.size(); ++i) {
-    if (!target[i].is_constant() && (i >= data.shape.size() || !proves_equal(target[i], data.shape[i]))) return false;
+    if (!target[i].is_constant() && (i >= data.shape.size() || !proves_equal(target[i], data.shape[i]))) return rw.decline("a computed entry of its target is not the input's dim at that place");
     if (!target[i].is_constant()) target[i] = 0;
   }
   return rw.replace(node, rw.emit("Reshape", {node.input(0), rw.constant(target)}), Gain::NoLoss);
 }
 
 bool simplify_reshape_target(Rewriter& rw, const Node& node) {
-  if (rw.literal(node.input(1)) != nullptr || rw.producer(node.input(1), "Constant") != nullptr) return false;
+  if (rw.literal(node.input(1)) != nullptr || rw.producer(node.input(1), "Constant") != nullptr) return rw.decline("its target is constant");
   const Shape to = shape_of(rw, node.output(0));
   const auto view = emit_constant_view(rw, node.input(0), to);
   return view ? rw.replace(node, *view, Gain::NoLoss) : replace_by_computed_view(rw, node, node.input(0), to);
@@ -156,7 +178,7 @@ bool merge_reshapes(Rewriter& rw, const Node& node) {
     if (!keeps_order(rw, *link)) break;
     sources.push_back(rw.input(*link, 0));
   }
-  if (sources.empty() || !rw.knowledge[node.output(0)].ranked) return false;
+  if (sources.empty() || !rw.knowledge[node.output(0)].ranked) return rw.decline("it reorders elements, or its result's rank is not known");
   const Shape to = shape_of(rw, node.output(0));
   for (const ValueId source : std::views::reverse(sources)) {
     if (!rw.knowledge[source].ranked || (source == sources[0] && !same_shape(shape_of(rw, source), to))) continue;
@@ -165,13 +187,13 @@ bool merge_reshapes(Rewriter& rw, const Node& node) {
   }
   // A target without zeros does not depend on the input's shape.
   const Tensor target = rw.tensor(node.input(1));
-  if (sources.size() < 2 || !node.is("Reshape") || !target.has_integers()) return false;
+  if (sources.size() < 2 || !node.is("Reshape") || !target.has_integers()) return rw.decline("no chain of reshapes ends here that fewer nodes could replace");
   const bool copies_nothing = rw.op(node).flag("allowzero") ||
                               std::ranges::all_of(target.values, [](Dim entry) { return proves(not_equal(entry, 0)); });
   const bool divides_plainly = !rw.op(node).flag("allowzero") ||
                                std::ranges::all_of(target.values, [](Dim entry) { return proves(at_least(entry, 0)); });
-  return copies_nothing && divides_plainly &&
-         rw.replace(node, rw.emit("Reshape", std::array{sources[1], node.input(1)}, node.attributes), Gain::Some);
+  if (!copies_nothing || !divides_plainly) return rw.decline("its target may depend on the shape of its input");
+  return rw.replace(node, rw.emit("Reshape", std::array{sources[1], node.input(1)}, node.attributes), Gain::Some);
 }
 
 ValueId emit_transpose(Rewriter& rw, ValueId source, Integers order) {
@@ -187,7 +209,7 @@ ValueId emit_transpose(Rewriter& rw, ValueId source, Integers order) {
 }
 
 bool merge_transposes(Rewriter& rw, const Node& node) {
-  if (rw.producer(node.input(0), "Transpose") == nullptr || !rw.knowledge[node.output(0)].ranked) return false;
+  if (rw.producer(node.input(0), "Transpose") == nullptr || !rw.knowledge[node.output(0)].ranked) return rw.decline("it reads no Transpose of known rank");
   return rw.replace(node, emit_transpose(rw, node.input(0), permutation_of(rw, node)), Gain::NoLoss);
 }
 
@@ -200,7 +222,7 @@ bool transpose_without_reshapes(Rewriter& rw, const Node& node) {
     return rw.decline("it reads no Transpose of a Reshape");
   const Shape from = shape_of(rw, source);
   const auto ends = ends_of_groups(from, shape_of(rw, joined));
-  if (!ends) return false;
+  if (!ends) return rw.decline("the first Reshape does more than join axes");
   Integers order;
   Dims moved;
   for (const std::int64_t group : permutation_of(rw, *transpose)) {
@@ -210,7 +232,7 @@ bool transpose_without_reshapes(Rewriter& rw, const Node& node) {
       moved.push_back(from[axis]);
     }
   }
-  if (order.empty() || !same_shape(moved, shape_of(rw, node.output(0)))) return false;
+  if (order.empty() || !same_shape(moved, shape_of(rw, node.output(0)))) return rw.decline("it does not part the axes as they were joined");
   return rw.replace(node, rw.emit("Transpose", {source}, {ints_attribute(rw.model.arena, "perm", order)}), Gain::Some);
 }
 
@@ -232,14 +254,15 @@ bool simplify_expand_target(Rewriter& rw, const Node& node) {
     if (merged && rw.replace(node, *merged, Gain::Some)) return true;
   }
   const Tensor stated = rw.tensor(node.input(1));
-  if (stated.has_integers() && as_constants(stated.values)) return false;
+  if (stated.has_integers() && as_constants(stated.values)) return rw.decline("its target is constant, and it reads no Expand that could go");
   const Shape from = shape_of(rw, node.input(0));
   bool is_constant = true;
   for (std::size_t i = 1; i <= shape.size(); ++i)
     is_constant &=
         shape.last(i)[0].is_constant() || (i <= from.size() && proves_equal(from.last(i)[0], shape.last(i)[0]));
   const auto expanded = emit_expand(rw, node.input(0), shape);
-  return expanded && rw.replace(node, *expanded, is_constant ? Gain::NoLoss : Gain::Some);
+  if (!expanded) return rw.decline("its target cannot be computed from sizes");
+  return rw.replace(node, *expanded, is_constant ? Gain::NoLoss : Gain::Some);
 }
 
 }  // namespace slicewise::rewrite

@@ -159,10 +159,10 @@ std::optional<ValueId> build_sizes(Rewriter& rw, std::span<const Dim> values, bo
 }
 
 bool rebuild_sizes(Rewriter& rw, const Node& node) {
-  if (node.outputs.size() != 1 || !rw.knowledge[node.outputs[0]].has_integers()) return false;
+  if (node.outputs.size() != 1 || !rw.knowledge[node.outputs[0]].has_integers()) return rw.decline("its result is no known list of sizes");
   const Tensor tensor = rw.tensor(node.outputs[0]);
   const auto symbolic = std::ranges::find_if_not(tensor.values, &Dim::is_constant);
-  if (symbolic == tensor.values.end() || !std::ranges::all_of(tensor.values, has_recipe)) return false;
+  if (symbolic == tensor.values.end() || !std::ranges::all_of(tensor.values, has_recipe)) return rw.decline("its values are constants, or do not follow from sizes alone");
   for (const ValueId id : rw.index.with_element[*symbolic]) {
     const Tensor other = rw.tensor(id);
     const bool is_same = other.dtype == tensor.dtype && std::ranges::equal(other.shape, tensor.shape) &&
@@ -176,12 +176,12 @@ bool rebuild_sizes(Rewriter& rw, const Node& node) {
            rw.producer(id, "Constant") == nullptr;
   });
   if (freed.empty() || tensor.shape.size() > 1 || (tensor.dtype != DType::Int64 && tensor.dtype != DType::Int32))
-    return false;
+    return rw.decline("no other node would go with it, or it is no int32 or int64 vector");
   const auto rebuild_without = [&](std::span<const ValueId> avoided) {
     const auto built = build_sizes(rw, tensor.values, tensor.shape.empty(), avoided);
     const Attribute to = int_attribute("to", static_cast<std::int64_t>(tensor.dtype));
-    return built &&
-           rw.replace(node, tensor.dtype == DType::Int64 ? *built : rw.emit("Cast", {*built}, {to}), Gain::Some);
+    if (!built) return rw.decline("no tensor before it has the sizes that it needs");
+    return rw.replace(node, tensor.dtype == DType::Int64 ? *built : rw.emit("Cast", {*built}, {to}), Gain::Some);
   };
   return rebuild_without({}) || rebuild_without(freed);
 }

@@ -11,6 +11,7 @@ constexpr std::size_t kMostSiblings = 256;
 constexpr std::size_t kMostTriedOperands = 16;
 // A chain of Concats is merged link by link, so each link copies all the operands before it.
 constexpr std::size_t kMostMergedOperands = 128;
+constexpr std::string_view kIrregular = "an empty operand may have other dims than the rest";
 
 SmallVector<Cut, 4> cuts_of(Rewriter& rw, const Piece& piece) {
   const Shape shape = shape_of(rw, piece.source);
@@ -23,7 +24,8 @@ SmallVector<Cut, 4> cuts_of(Rewriter& rw, const Piece& piece) {
 
 bool replace_by_piece(Rewriter& rw, const Node& node, const Piece& piece, Gain gain) {
   const auto sliced = emit_piece(rw, piece);
-  return sliced && rw.replace(node, *sliced, gain);
+  if (!sliced) return rw.decline("no bounds give the same elements at every size");
+  return rw.replace(node, *sliced, gain);
 }
 
 // The window on the part of its axis that starts at `offset`, if it lies within that part.
@@ -86,7 +88,7 @@ bool slice_an_operand(Rewriter& rw, const Node& node, Piece piece, const Node& c
   }
   // What is proven inside a subgraph may not hold outside it.
   if (rw.model[concat.output(0)].graph != rw.model[node.output(0)].graph) rw.index.concat_offsets.erase(&concat);
-  if (!window) return false;
+  if (!window) return rw.decline("it is not known to lie within one operand of the Concat");
   piece.windows[axis] = *window;
   return replace_by_piece(rw, node, piece, Gain::NoLoss);
 }
@@ -97,7 +99,7 @@ bool slice_before_padding(Rewriter& rw, const Node& node, Piece piece, const Nod
   piece.source = rw.input(pad, 0);
   for (std::size_t axis = 0; axis < amounts.size(); ++axis) {
     const auto window = within(piece.windows[axis], amounts[axis].first, op.shape(0)[axis]);
-    if (!window) return false;
+    if (!window) return rw.decline("it may take some of the padding");
     piece.windows[axis] = *window;
   }
   return replace_by_piece(rw, node, piece, Gain::NoLoss);
@@ -109,16 +111,18 @@ bool slice_before_expanding(Rewriter& rw, const Node& node, const Piece& piece, 
   const Shape from = shape_of(rw, inner.source);
   const Shape whole = shape_of(rw, piece.source).last(from.size());
   for (std::size_t i = 0; i < from.size(); ++i) {
-    if (from[i] != 1 && !proves_equal(from[i], whole[i])) return false;
+    if (from[i] != 1 && !proves_equal(from[i], whole[i])) return rw.decline("the Expand repeats an axis at some sizes only");
     inner.windows.push_back(from[i] == 1 ? Window{0, 1, 1} : piece.windows[piece.windows.size() - from.size() + i]);
   }
   const Shape result = shape_of(rw, node.output(0));
   if (cuts_of(rw, inner).empty()) {
     const auto expanded = emit_expand(rw, inner.source, result);
-    return expanded && rw.replace(node, *expanded, Gain::NoLoss);
+    if (!expanded) return rw.decline("its shape cannot be computed from sizes");
+    return rw.replace(node, *expanded, Gain::NoLoss);
   }
-  return std::ranges::equal(inner.windows, result, proves_equal, &Window::count) &&
-         replace_by_piece(rw, node, inner, Gain::NoLoss);
+  if (!std::ranges::equal(inner.windows, result, proves_equal, &Window::count))
+    return rw.decline("the Expand would still be needed");
+  return replace_by_piece(rw, node, inner, Gain::NoLoss);
 }
 
 // The two as one, if the second carries on where the first ends.
@@ -196,22 +200,24 @@ std::optional<ValueId> emit_piece(Rewriter& rw, const Piece& piece) {
 // x[:n-1] -> x[:-1], where the two are equal at every size.
 bool use_constant_bounds(Rewriter& rw, const Node& node) {
   auto piece = piece_of(rw, node.output(0));
-  if (!piece || as_constants(piece->hints)) return false;
+  if (!piece || as_constants(piece->hints)) return rw.decline("its bounds are constant, or its input's rank is not known");
   piece->hints.erase(std::remove_if(piece->hints.begin(), piece->hints.end(), std::not_fn(&Dim::is_constant)),
                      piece->hints.end());
   const auto has_constant_bounds = [&](const Cut& cut) {
     const auto bounds = find_bounds(cut, piece->hints);
     return bounds && bounds->is_constant();
   };
-  return std::ranges::all_of(cuts_of(rw, *piece), has_constant_bounds) &&
-         replace_by_piece(rw, node, *piece, Gain::NoLoss);
+  if (!std::ranges::all_of(cuts_of(rw, *piece), has_constant_bounds))
+    return rw.decline("no constant bounds give the same elements at every size");
+  return replace_by_piece(rw, node, *piece, Gain::NoLoss);
 }
 
 // Clamped windows compose exactly. It holds only if bounds can be found that clamp to the composed window.
 bool merge_slices(Rewriter& rw, const Node& node) {
   auto piece = piece_of(rw, node.input(0)) ? piece_of(rw, node.output(0)) : std::nullopt;
+  if (!piece) return rw.decline("it reads no Slice or Split");
   // Three may merge where two do not.
-  for (int depth = 0; piece && depth < 4; ++depth) {
+  for (int depth = 0; depth < 4; ++depth) {
     const auto inner = piece_of(rw, piece->source);
     if (!inner) break;
     for (std::size_t axis = 0; axis < inner->windows.size(); ++axis)
@@ -220,14 +226,14 @@ bool merge_slices(Rewriter& rw, const Node& node) {
     piece->hints.append(inner->hints);
     if (replace_by_piece(rw, node, *piece, Gain::Some)) return true;
   }
-  return false;
+  return rw.decline("no single Slice gives the same elements at every size with fewer nodes");
 }
 
 bool slice_the_source(Rewriter& rw, const Node& node) {
   const Node* inner = rw.producer(node.input(0));
-  if (inner == nullptr || (!inner->is("Concat") && !inner->is("Pad") && !inner->is("Expand"))) return false;
+  if (inner == nullptr || (!inner->is("Concat") && !inner->is("Pad") && !inner->is("Expand"))) return rw.decline("it reads no Concat, Pad or Expand");
   const auto piece = piece_of(rw, node.output(0));
-  if (!piece) return false;
+  if (!piece) return rw.decline("its input's rank is not known");
   if (inner->is("Concat")) return slice_an_operand(rw, node, *piece, *inner);
   return inner->is("Pad") ? slice_before_padding(rw, node, *piece, *inner)
                           : slice_before_expanding(rw, node, *piece, *inner);
@@ -238,7 +244,7 @@ bool slices_to_split(Rewriter& rw, const Node& node) {
   const auto siblings = rw.index.slices.find(node.input(0));
   if (rw.settings.lowering.split_as_slices || siblings == rw.index.slices.end() ||
       siblings->second.size() > kMostSiblings)
-    return false;
+    return rw.decline("its input has no other slices or too many, or Split is lowered");
   const auto only_cut = [&](const Node& slice) -> std::optional<Cut> {
     const auto piece = rw.uses.is_removed(slice) || rw.model[slice.output(0)].graph != rw.model[node.output(0)].graph
                            ? std::nullopt
@@ -248,7 +254,7 @@ bool slices_to_split(Rewriter& rw, const Node& node) {
     return is_tile ? std::optional(cuts[0]) : std::nullopt;
   };
   const auto own = only_cut(node);
-  if (!own || !own->size.is_constant()) return false;
+  if (!own || !own->size.is_constant()) return rw.decline("it is no run of fixed length on one axis of fixed size");
   HashMap<Dim, std::pair<const Node*, Dim>> by_start;
   by_start[own->window.start] = {&node, own->window.count};
   for (const Node* other : siblings->second) {
@@ -258,11 +264,11 @@ bool slices_to_split(Rewriter& rw, const Node& node) {
   SmallVector<const Node*> tiles;
   Integers lengths;
   for (Dim at = 0; at != own->size; at = at + lengths.back()) {
-    if (!by_start.contains(at)) return false;
+    if (!by_start.contains(at)) return rw.decline("the slices of its input do not tile the axis");
     tiles.push_back(by_start[at].first);
     lengths.push_back(by_start[at].second.offset());
   }
-  if (!contains(tiles, &node)) return false;
+  if (!contains(tiles, &node)) return rw.decline("other slices tile the axis without it");
   SmallVector<ValueId> outputs{rw.emit_with_list("Split", node.input(0), "split", lengths, 13,
                                                  {int_attribute("axis", static_cast<std::int64_t>(own->axis))})};
   while (outputs.size() < tiles.size()) outputs.push_back(rw.add_output());
@@ -273,7 +279,7 @@ bool join_adjacent_slices(Rewriter& rw, const Node& node) {
   if (std::ranges::none_of(node.inputs, [&](ValueId id) {
         return rw.producer(id, "Slice") != nullptr || rw.producer(id, "Split") != nullptr;
       }))
-    return false;
+    return rw.decline("it reads no Slice or Split");
   const std::size_t axis = axis_of(rw, node);
   SmallVector<ValueId> parts;
   for (std::size_t i = 0; i < node.inputs.size();) {
@@ -289,8 +295,9 @@ bool join_adjacent_slices(Rewriter& rw, const Node& node) {
     parts.push_back(merged.value_or(node.inputs[i]));
     i = merged ? end : i + 1;
   }
-  return parts.size() < node.inputs.size() && is_regular(rw, node, axis) &&
-         rw.replace(node, emit_concat(rw, parts, axis), Gain::Some);
+  if (parts.size() == node.inputs.size()) return rw.decline("no operand carries on where the one before it ends");
+  if (!is_regular(rw, node, axis)) return rw.decline(kIrregular);
+  return rw.replace(node, emit_concat(rw, parts, axis), Gain::Some);
 }
 
 // Drops empty operands, and takes in those of a Concat on the same axis that nothing else reads.
@@ -307,8 +314,9 @@ bool tidy_concat(Rewriter& rw, const Node& node) {
     }
   }
   if (parts.empty()) parts.push_back(node.inputs[0]);
-  return !std::ranges::equal(parts, node.inputs) && is_regular(rw, node, axis) &&
-         rw.replace(node, emit_concat(rw, parts, axis), Gain::NoLoss);
+  if (std::ranges::equal(parts, node.inputs)) return rw.decline("no operand is empty, or a Concat that could go");
+  if (!is_regular(rw, node, axis)) return rw.decline(kIrregular);
+  return rw.replace(node, emit_concat(rw, parts, axis), Gain::NoLoss);
 }
 
 }  // namespace slicewise::rewrite

@@ -1,6 +1,6 @@
 // Slices in the few forms that strict converters accept. These may add nodes.
 #include "ops/families/slicing.h"
-#include "rewrite/rewrites.h"
+#include "rewrite/lower/lower.h"
 #include "slice/bounds.h"
 
 namespace slicewise::rewrite {
@@ -75,34 +75,37 @@ bool allows_step(const Lowering& lowering, Dim step) {
 // An axis with a step that is not allowed is gathered instead.
 bool lower_steps(Rewriter& rw, const Node& node) {
   const Lowering& lowering = rw.settings.lowering;
-  if (!lowering.unit_steps && !lowering.positive_steps) return false;
+  if (!lowering.unit_steps && !lowering.positive_steps) return rw.decline(kNotAskedFor);
   const AllBounds bounds = bounds_of(rw, node);
   Dims allowed;
   for (std::size_t i = 0; i < bounds.size(); ++i) {
     if (allows_step(lowering, bounds[i].step)) allowed.push_back(i);
   }
-  const auto piece = allowed.size() < bounds.size() ? piece_of(rw, node.output(0)) : std::nullopt;
-  if (!piece) return false;
+  if (allowed.size() == bounds.size()) return rw.decline("its steps are allowed");
+  const auto piece = piece_of(rw, node.output(0));
+  if (!piece) return rw.decline("its input's rank is not known");
   ValueId result = allowed.empty() ? node.input(0) : emit_some_axes(rw, node, node.input(0), bounds, allowed);
   for (const auto& [axis, start, end, step] : bounds) {
     if (allows_step(lowering, step)) continue;
     const auto indices = emit_indices(rw, piece->windows[axis]);
-    if (!indices) return false;
+    if (!indices) return rw.decline("its indices cannot be computed from sizes in this opset");
     result = rw.emit("Gather", {result, *indices}, {int_attribute("axis", static_cast<std::int64_t>(axis))});
   }
   return rw.replace(node, result, Gain::Any);
 }
 
 bool lower_axes(Rewriter& rw, const Node& node) {
-  const AllBounds bounds = rw.settings.lowering.single_axis ? bounds_of(rw, node) : AllBounds();
-  if (bounds.size() < 2) return false;
+  if (!rw.settings.lowering.single_axis) return rw.decline(kNotAskedFor);
+  const AllBounds bounds = bounds_of(rw, node);
+  if (bounds.size() < 2) return rw.decline("it cuts one axis");
   ValueId result = node.input(0);
   for (std::size_t i = 0; i < bounds.size(); ++i) result = emit_some_axes(rw, node, result, bounds, Dims{i});
   return rw.replace(node, result, Gain::Any);
 }
 
 bool lower_bounds(Rewriter& rw, const Node& node) {
-  AllBounds bounds = rw.settings.lowering.in_range_bounds ? bounds_of(rw, node) : AllBounds();
+  if (!rw.settings.lowering.in_range_bounds) return rw.decline(kNotAskedFor);
+  AllBounds bounds = bounds_of(rw, node);
   bool changed = false;
   Dims all;
   for (rules::AxisBounds& each : bounds) {
@@ -115,25 +118,26 @@ bool lower_bounds(Rewriter& rw, const Node& node) {
   const auto is_constant = [](const rules::AxisBounds& each) {
     return as_constants(Dims{each.start, each.end, each.step}).has_value();
   };
-  return changed && std::ranges::all_of(bounds, is_constant) &&
-         rw.replace(node, emit_some_axes(rw, node, node.input(0), bounds, all), Gain::Any);
+  if (!changed) return rw.decline("no constant bound lies outside an axis of known size");
+  if (!std::ranges::all_of(bounds, is_constant)) return rw.decline("some of its bounds are computed");
+  return rw.replace(node, emit_some_axes(rw, node, node.input(0), bounds, all), Gain::Any);
 }
 
 bool lower_split(Rewriter& rw, const Node& node) {
-  if (!rw.settings.lowering.split_as_slices) return false;
+  if (!rw.settings.lowering.split_as_slices) return rw.decline(kNotAskedFor);
   Op op = rw.op(node);
   const auto [axis, windows] = rules::split_windows(op);
   SmallVector<ValueId> results;
   for (const Window& window : windows) {
     const auto start = build_sizes(rw, Dims{shorten(window.start)});
     const auto end = build_sizes(rw, Dims{shorten(window.at(window.count))});
-    if (!start || !end) return false;
+    if (!start || !end) return rw.decline("its lengths cannot be computed from sizes");
     results.push_back(emit_slice(rw, node.input(0), std::array{*start, *end, rw.constant(Dims{axis})}));
   }
   return rw.replace(std::array{&node}, results, Gain::Any);
 }
 
-std::optional<std::string_view> unmet_lowering(Rewriter& rw, const Node& node) {
+std::optional<std::string_view> unmet_slice_lowering(Rewriter& rw, const Node& node) {
   const Lowering& lowering = rw.settings.lowering;
   if (node.is("Split") && lowering.split_as_slices) return "it checks the size of its axis, or its lengths are unknown";
   if (!node.is("Slice") ||

@@ -48,10 +48,65 @@ bool goes_wrong_in_place(const Node& node) {
   return node.op_type == "Normalizer" && std::ranges::count(node.attributes, "L2", &Attribute::text) > 0;
 }
 
+// Its inference gives an Einsum's label the first size that it meets, even a 1 that is broadcast.
+bool broadcasts_a_label(const Knowledge& knowledge, const Node& node) {
+  const Attribute* equation = node.is("Einsum") ? node.attribute("equation") : nullptr;
+  if (equation == nullptr) return false;
+  std::string letters(equation->text.substr(0, equation->text.find('-')));
+  std::erase(letters, ' ');
+  const auto terms = split_outside_brackets(letters, ',');
+  HashMap<char, Dim> first_sizes;
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    const Shape shape = knowledge[node.input(i)].shape;
+    for (std::size_t at = 0; at < terms[i].size(); ++at) {
+      // After an ellipsis, labels count from the end.
+      const std::size_t axis = at < terms[i].find('.') ? at : shape.size() + at - terms[i].size();
+      if (terms[i][at] == '.' || axis >= shape.size()) continue;
+      if (first_sizes.try_emplace(terms[i][at], shape[axis]).first->second == 1 && shape[axis] != 1) return true;
+    }
+  }
+  return false;
+}
+
+// Its optimiser joins a Transpose to the MatMul that reads it, and that kernel is wrong if the other operand is a
+// vector. Returns the operand that keeps the two apart, if there is one.
+ValueId between_transpose_and_vector_product(const Knowledge& knowledge, const Node& node) {
+  constexpr int kLongestTrail = 16;
+  for (std::size_t side = 0; node.is("MatMul") && side < 2; ++side) {
+    if (knowledge[node.input(1 - side)].shape.size() != 1) continue;
+    const Node* link = knowledge.model()[node.input(side)].producer;
+    for (int step = 0; link != nullptr && step < kLongestTrail; ++step) {
+      if (link->is("Transpose") && step > 0) return node.input(side);
+      if (link->is("Transpose") || !(link->is("Identity") || has_trait(*link, kMovesData | kElementwise))) break;
+      link = knowledge.model()[link->input(0)].producer;
+    }
+  }
+  return kAbsent;
+}
+
+// It refuses these operands as constants, and its optimiser makes constants of all that it can work out.
+bool has_operand_refused_as_constant(const Knowledge& knowledge, const Node& node) {
+  const bool divides = node.is("Div") || node.is("Mod");
+  if (!divides && !node.is("Reshape")) return false;
+  const auto values = knowledge[node.input(1)].values;
+  if (!contains(values, Dim(0))) return false;
+  return divides || (contains(values, Dim(-1)) && std::ranges::count(node.attributes, 1, &Attribute::integer) > 0);
+}
+
+// The branch of an If whose condition is a number.
+const Graph* known_branch(const Knowledge& knowledge, const Node& node) {
+  const auto condition = knowledge[node.input(0)].values;
+  if (!node.is("If") || condition.size() != 1 || !condition[0].is_constant()) return nullptr;
+  const Attribute* branch = node.attribute(condition[0] == 0 ? "else_branch" : "then_branch");
+  return branch != nullptr ? branch->graph : nullptr;
+}
+
+enum class Purpose : std::uint8_t { Rewriting, Writing };
+
 class Finder {
  public:
-  explicit Finder(Inference& inference)
-      : inference_(inference), knowledge_(inference.knowledge()), model_(knowledge_.model()) {}
+  Finder(Inference& inference, Purpose purpose)
+      : inference_(inference), knowledge_(inference.knowledge()), model_(knowledge_.model()), purpose_(purpose) {}
 
   HiddenShapes run() {
     std::int64_t& steps_left = knowledge_.context().steps_left;
@@ -159,7 +214,31 @@ class Finder {
     if (!is_hazard(node)) return knowledge_.findings().misjudged.contains(node.id);
     const auto stays_open = [](Dim from, Dim to) { return from.is_constant() && traits_of(to).unbacked; };
     const Shape from = knowledge_[node.input(0)].shape;
-    return std::ranges::mismatch(from, knowledge_[node.output(0)].shape, std::not_fn(stays_open)).in1 != from.end();
+    const Shape to = knowledge_[node.output(0)].shape;
+    if (std::ranges::mismatch(from, to, std::not_fn(stays_open)).in1 != from.end()) return true;
+    // A later node may have settled the dim in question, and then any fixed size could be the one.
+    const auto is_in_question = [&](const Dim& dim) {
+      return knowledge_.cause_of(Shape(&dim, 1)).reason == Reason::RuntimesDiffer;
+    };
+    const auto is_sentinel = [](Dim end) { return end.constant() >= kMaxSize; };
+    const bool differs_in_shape = !node.is("Slice") || std::ranges::any_of(knowledge_[node.input(2)].values, is_sentinel);
+    return differs_in_shape && std::ranges::none_of(to, is_in_question) && std::ranges::any_of(from, &Dim::is_constant);
+  }
+
+  // Its optimiser fails to inline a branch in which it has already inlined another.
+  void hide_nested_conditions(const Graph& branch) {
+    for (const Node* node : branch.nodes) {
+      if (known_branch(knowledge_, *node) != nullptr) hide_with_sources({node->input(0)}, Hidden::Sizes);
+    }
+  }
+
+  void hide_from_optimiser(const Node& node) {
+    if (has_operand_refused_as_constant(knowledge_, node)) hide_with_sources({node.input(1)}, Hidden::Sizes);
+    if (purpose_ == Purpose::Writing) {
+      if (const Graph* branch = known_branch(knowledge_, node)) hide_nested_conditions(*branch);
+    } else if (const ValueId between = between_transpose_and_vector_product(knowledge_, node)) {
+      hide(between, Hidden::Sizes);
+    }
   }
 
   void search(const Graph& graph) {
@@ -167,6 +246,11 @@ class Finder {
       if (const Hidden level = hidden_for_concat(knowledge_, *node); level != Hidden::Nothing)
         hide_with_sources({node->inputs.begin(), node->inputs.end()}, level);
       if (is_misjudged(*node)) hide_with_sources({node->input(0)}, Hidden::Sizes);
+      if (broadcasts_a_label(knowledge_, *node)) {
+        hide_with_sources({node->inputs.begin(), node->inputs.end()}, Hidden::Sizes);
+        misled_.insert(node->output(0));
+      }
+      hide_from_optimiser(*node);
       const bool is_open = is_hazard(*node) && knowledge_.cause_of(knowledge_[node->output(0)]);
       if (is_open || takes_size_from_empty_operand(knowledge_, *node)) misled_.insert(node->output(0));
       if (node->callee != nullptr && knowledge_.reached(*node->callee)) search(*node->callee);
@@ -220,16 +304,17 @@ class Finder {
   Inference& inference_;
   Knowledge& knowledge_;
   const Model& model_;
+  Purpose purpose_;
   HiddenShapes hidden_;
   HashSet<ValueId> misled_;  // Values for which onnxruntime infers a wrong size.
 };
 
 }  // namespace
 
-HiddenShapes find_hidden_shapes(Inference& inference) { return Finder(inference).run(); }
+HiddenShapes find_hidden_shapes(Inference& inference) { return Finder(inference, Purpose::Rewriting).run(); }
 
 HiddenShapes find_shapes_not_to_write(Inference& inference) {
-  HiddenShapes hidden = find_hidden_shapes(inference);
+  HiddenShapes hidden = Finder(inference, Purpose::Writing).run();
   const Inferred& inferred = inference.result();
   for_each_reached_graph(inferred, *inferred.model.main, [&](const Graph& graph) {
     for (const Node* node : graph.nodes) {

@@ -15,11 +15,18 @@ from fusions import FUSIONS
 X = "(float[n, m, 6] x)"
 N = 's = Shape (x)  n = Gather (s, "[0]")  '
 DIM = N + 'm = Gather (s, "[1]")  '
+M = "m = Shape <start = 1, end = 2> (x)  "
 SCATTER = """s = Shape <end = 2> (x)  n = Gather (s, "0")  m = Gather (s, "1")
     rows = Range ("0", n, "1")  {columns}
     r = Unsqueeze (rows, "[1]")  i = Expand (r, s)  j = Expand (columns, s)
     p = Unsqueeze (i, "[-1]")  q = Unsqueeze (j, "[-1]")  grid = Concat <axis = -1> (p, q)
     u = Neg (x)  y = ScatterND (x, grid, u)"""
+# x[:k] = -x[:k], with k = min(n, 3).
+ASSIGN = """a = Slice (x, "[0]", "[3]", "[0]", "[{step}]")  u = Neg (a)  s = Shape (x)  n = Gather (s, "0")
+    every = Range ("0", n, "1")  rows = Slice (every, "[0]", "[3]", "[0]", "[{step}]")
+    grid = Unsqueeze (rows, "[1]")  y = ScatterND (x, grid, u)"""
+NEGATING_BODY = """<body = b (int64 i, bool c, float[?, ?, ?] v) => (bool d, float[?, ?, ?] w) {
+    d = Identity (c)  w = Neg (v) }>"""
 RECURRENT = """s = Shape <start = 1, end = 2> (x)  t = Concat <axis = 0> ("[1]", s, "[2]")  h = Expand ("{fill}", t)
     y, last = GRU <hidden_size = 2> (x, "float32(ones(1, 6, 6))", "float32(ones(1, 6, 2))", "", "", h)"""
 # The Transpose fails after the else branch.
@@ -208,6 +215,37 @@ ROWS = [
         SCATTER.format(columns='columns = Range ("0", m, "1")'),
         "Neg",
         SCATTER.format(columns='last = Sub (m, "1")  columns = Range (last, "-1", "-1")'),
+    ),
+    ("slice-assignment", ASSIGN.format(step=1), "Slice Neg Slice Concat", ASSIGN.format(step=2)),
+    (
+        "sequence-items",
+        's = SplitToSequence <axis = 2> (x, "4")  a = SequenceAt (s, "0")  b = SequenceAt (s, "-1")',
+        "Split",
+        's = SplitToSequence (x, "4")  y = SequenceAt (s, "0")',
+    ),
+    (
+        "single-trip",
+        'y = Loop ("1", "True", x) ' + NEGATING_BODY,
+        "Neg",
+        'y = Loop ("2", "True", x) ' + NEGATING_BODY,
+    ),
+    (
+        "explicit-target",
+        M + 'p = Mul (m, "[3]")  t = Concat <axis = 0> ("[0]", p, "[2]")  y = Reshape (x, t)',
+        "Shape Mul Where Reshape",
+        M + 'p = Mul (m, "[3]")  t = Concat <axis = 0> ("[-1]", p, "[2]")  y = Reshape (x, t)',
+    ),
+    (
+        "fixed-target",
+        'a = ReduceSum (x, "[0, 1]")  y = Reshape <allowzero = 1> (a, "[2, -1]")',
+        "ReduceSum Reshape",
+        'y = Reshape (x, "[-1, 6]")',
+    ),
+    (
+        "squeeze-axes",
+        'a = ReduceSum (x, "[0, 1]")  b = Relu (a)  y = Squeeze (b)',
+        "ReduceSum Relu Squeeze",
+        "y = Squeeze (x)",
     ),
     (
         "zero-state",

@@ -14,7 +14,6 @@ import onnx
 import onnxruntime
 import slicewise as sw
 from models import SIMPLIFIERS, Tool
-from slicewise._compare import difference, make_input
 from timing import race
 
 
@@ -36,6 +35,12 @@ def with_output_ranks(path: Path) -> bytes:
         if output.type.HasField("tensor_type") and not tensor.HasField("shape") and shape is not None:
             tensor.shape.CopyFrom(onnx.TensorShapeProto(dim=[{}] * len(shape)))
     return model.SerializeToString()
+
+
+def make_input(dtype: str, shape: list[int], noise: np.random.Generator) -> np.ndarray:
+    """Integers are 0 or 1, so that they are valid as indices and as masks."""
+    values = noise.standard_normal(shape) if dtype.startswith("float") else noise.integers(0, 2, shape)
+    return np.asarray(values, dtype)
 
 
 def runnable_feeds(model: bytes, session: Any) -> list[dict[str, Any]]:
@@ -69,7 +74,7 @@ def measure(original: bytes, tools: dict[str, Tool]) -> dict[str, dict[str, floa
             model = tool(onnx.load_from_string(original)).SerializeToString()
             results[name] = {"seconds": time.perf_counter() - start}
             loaded = load(model)
-            if not any(difference(session.run(None, feed), loaded.run(None, feed)) for feed in feeds):
+            if all(sw.verify(original, model, inputs=feed) for feed in feeds):
                 models[name], sessions[name] = model, loaded
         except Exception:  # a peer may raise anything
             results.setdefault(name, {"seconds": time.perf_counter() - start})

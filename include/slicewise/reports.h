@@ -71,6 +71,8 @@ struct SimplifyReport {
   Counts rewrites;  ///< How often each was applied.
   std::vector<KeptNode> not_lowered;
   std::vector<KeptNode> kept_float32;
+  /// Some fusion applies only if no dim is 0.
+  bool needs_non_empty = false;
   std::string explained;  ///< The node that `SimplifyOptions::explain` names.
   std::vector<Verdict> verdicts;
 };

@@ -90,7 +90,10 @@ struct Analysis::State {
 
   const Model& annotated_model() {
     source.require_unchanged();
-    if (!std::exchange(annotated, true)) annotate(model, inferred(), target::find_shapes_not_to_write(*inference));
+    if (std::exchange(annotated, true)) return model;
+    HiddenShapes hidden = target::find_shapes_not_to_write(*inference);
+    if (simplify_report) target::hide_from_slow_fusions(model, hidden);
+    annotate(model, inferred(), hidden);
     return model;
   }
 

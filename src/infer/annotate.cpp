@@ -38,6 +38,7 @@ class Annotator {
     const ValueType* type = model_[id].annotation;
     if (type == nullptr || !type->shape) return;
     if (level == Hidden::Shape) return hide_shape(id);
+    if (level == Hidden::Names) return respell(id);
     const auto stored = stored_shape(id);
     const bool keeps_rank = stored && stored->size() == type->shape->size();
     const auto extents = model_.arena.copy(*type->shape);
@@ -73,6 +74,18 @@ class Annotator {
   std::optional<std::span<const Extent>> stored_shape(ValueId id) const {
     const Declaration* declared = model_[id].declared;
     return declared != nullptr ? declared->type.shape : std::nullopt;
+  }
+
+  // In brackets a dim is still exact, but a runtime compares only the text.
+  void respell(ValueId id) {
+    ValueType type = *model_[id].annotation;
+    const auto extents = model_.arena.copy(*type.shape);
+    const auto open = std::ranges::find_if(extents, [](const Extent& extent) { return !extent.name.empty(); });
+    if (open == extents.end()) return;
+    const Dim dim = inferred_[id].shape[static_cast<std::size_t>(open - extents.begin())];
+    open->name = model_.arena.copy_text(text("({})", to_string(dim)));
+    type.shape = extents;
+    model_[id].annotation = model_.arena.make(type);
   }
 
   // Nothing reads the model's outputs, so their shapes can stay.

@@ -8,6 +8,7 @@ namespace slicewise {
 /// What a runtime must not learn about a tensor before it runs.
 enum class Hidden : std::uint8_t {
   Nothing,
+  Names,  ///< That its first open dim is the same as another tensor's.
   Sizes,  ///< Beyond those that the model declares.
   Rank,   ///< Unless the model declares it.
   Shape,  ///< Even if the model declares it.

@@ -34,6 +34,9 @@ std::string to_text(const SimplifyReport& report) {
   return section("Operators", changed, changed.size()) + section("Rewrites", applied, applied.size()) +
          section("Not lowered", left, left.size()) + section("Kept in float32", kept, kMostKeptShown) +
          section(text("Rewrites tried on {}", report.explained), verdicts, verdicts.size()) +
+         (report.needs_non_empty
+              ? "Hint: --non-empty allows more fusions; --may-be-empty DIM exempts a dim that can be 0\n"
+              : "") +
          text("{} -> {}, not counting constants\n", total(report.nodes_before),
               counted(total(report.nodes_after), "node"));
 }

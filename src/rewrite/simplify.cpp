@@ -75,6 +75,7 @@ constexpr auto kRewrites = std::to_array<Rewrite>({
     {"rms-normalization", "Div", fuse_rms_normalization, kRounds},
     {"group-normalization", "Reshape", fuse_group_normalization, kRounds},
     {"rotary-embedding", "Add", fuse_rotary_embedding, kRounds},
+    {"partial-rotation", "Concat", fuse_partial_rotation},
     {"attention", "MatMul", fuse_attention, kFusion | kInheritsChecks},
     {"grouped-heads", "Attention", fuse_grouped_heads, kRounds | kInheritsChecks},
     {"attention-cache", "Attention", fuse_cache, kRounds | kInheritsChecks},
@@ -198,6 +199,7 @@ void rewrite_until_stable(Model& model, Roots roots, const Options& options, Set
   bool changed = true;
   for (int pass = 0; changed && pass < kMaxPasses; ++pass) {
     outcome.not_lowered.resize(listed);
+    outcome.needs_non_empty = false;
     // A call's copy of its function refers to the call's operands, which may have changed.
     if (is_main) expand_calls(model);
     Rewriter rewriter(model, roots, options, settings);

@@ -138,6 +138,8 @@ class HeadMerger {
     if (node != nullptr && node->is("RotaryEmbedding") && rw_.has_one_reader(id)) return merge_rotary(*node, shape);
     if (node != nullptr && node->is("Split") && rw_.op(*node).integer("axis", 0) == kHeads)
       return merge_piece(*node, id);
+    if (const auto packed = node != nullptr && node->is("Split") ? packed_source(*node, shape) : std::nullopt)
+      return merge_packed(*node, *packed, id);
     if (node == nullptr || !node->is("Transpose") || permutation_of(rw_, *node) != kSwapHeadsAndLength)
       return flatten(rw_.emit("Transpose", {id}, {ints_attribute(rw_.model.arena, "perm", kSwapHeadsAndLength)}),
                      merged);
@@ -169,9 +171,36 @@ class HeadMerger {
     return rw_.emit("RotaryEmbedding", inputs, attributes);
   }
 
+  // The [batch, length, pieces, heads, size] that a Split takes apart, after a Transpose has put the pieces first.
+  std::optional<ValueId> packed_source(const Node& split, Shape piece) {
+    Capture packed;
+    const Node* transpose = nullptr;
+    if (!match(rw_, rw_.input(split, 0), op("Reshape", op("Transpose", packed).as(transpose)))) return std::nullopt;
+    const Dims expected{piece[0], piece[kLength], std::ssize(split.outputs), piece[kHeads], piece[kSize]};
+    const auto is_like = [&](ValueId other) { return other != kAbsent && same_shape(shape_of(rw_, other), piece); };
+    const bool is_packed = rw_.op(split).integer("axis", 0) == 0 && std::ranges::all_of(split.outputs, is_like) &&
+                           permutation_of(rw_, *transpose) == Integers{2, 0, 3, 1, 4} &&
+                           same_shape(shape_of(rw_, packed), expected);
+    return is_packed ? std::optional<ValueId>(packed) : std::nullopt;
+  }
+
+  ValueId merge_packed(const Node& split, ValueId packed, ValueId id) {
+    if (!pieces_.contains(&split)) {
+      const Shape shape = shape_of(rw_, id);
+      const Dim width = shape[kHeads] * shape[kSize];
+      if (!width.is_constant()) throw Undetermined();
+      const ValueId whole = flatten(packed, Dims{width * std::ssize(split.outputs)});
+      pieces_[&split] = emit_split(rw_, whole, 2, Integers(split.outputs.size(), width.offset()));
+    }
+    return drafted_piece(split, id);
+  }
+
+  ValueId drafted_piece(const Node& split, ValueId id) const {
+    return pieces_.at(&split)[static_cast<std::size_t>(std::ranges::find(split.outputs, id) - split.outputs.begin())];
+  }
+
   ValueId merge_piece(const Node& split, ValueId id) {
-    auto known = pieces_.find(&split);
-    if (known == pieces_.end()) {
+    if (!pieces_.contains(&split)) {
       Integers widths;
       for (const ValueId piece : split.outputs) {
         const auto width = product(Dims{shape_of(rw_, piece)[kHeads], shape_of(rw_, piece)[kSize]}).constant();
@@ -179,9 +208,9 @@ class HeadMerger {
         widths.push_back(*width);
       }
       const ValueId whole = merge(rw_.input(split, 0));
-      known = pieces_.emplace(&split, emit_split(rw_, whole, 2, widths)).first;
+      pieces_[&split] = emit_split(rw_, whole, 2, widths);
     }
-    return known->second[static_cast<std::size_t>(std::ranges::find(split.outputs, id) - split.outputs.begin())];
+    return drafted_piece(split, id);
   }
 
   Rewriter& rw_;
@@ -210,7 +239,7 @@ bool fuse_attention(Rewriter& rw, const Node& node) {
                           same_shape(shape, shape_of(rw, logits)) && as_constants(Dims{q[kHeads], q[kSize], v[kSize]});
   if (!is_regular || rw.op(*softmax).axis(rw.op(*softmax).integer("axis", -1), kRank) != kRank - 1)
     return rw.decline("its operands broadcast, or its Softmax is not over the keys");
-  if (!is_never_empty(q) || !is_never_empty(v)) return rw.decline(kMayBeEmpty);
+  if (!is_never_empty(q) || !is_never_empty(v)) return decline_for_empty_operands(rw);
   const auto scale = static_cast<float>(scores.scale);
   if (!std::isnormal(scale) || scale < 0) return rw.decline("its scale is not positive");
 
@@ -256,7 +285,7 @@ bool fuse_cache(Rewriter& rw, const Node& node) {
     const Shape fresh = shape_of(rw, rw.input(*concat, 1));
     if (past.size() != kRank || !is_never_empty(fresh) || !same_shape(past.first(2), fresh.first(2)) ||
         !proves_equal(past[kSize], fresh[kSize]))
-      return rw.decline(kMayBeEmpty);
+      return rw.decline("the new keys or values may be empty, or unlike the past");
     inputs[i] = rw.input(*concat, 1);
     inputs.push_back(rw.input(*concat, 0));
     replaced.push_back(concat);

@@ -5,8 +5,10 @@
 
 namespace slicewise::rewrite {
 
-inline constexpr std::string_view kMayBeEmpty =
-    "its operands may be empty, which the fused operator refuses; --non-empty rules that out";
+inline bool decline_for_empty_operands(Rewriter& rw) {
+  rw.settings.outcome.needs_non_empty = true;
+  return rw.decline("its operands may be empty, which the fused operator refuses; --non-empty rules that out");
+}
 
 /// Before it, GroupNormalization has one scale for each group.
 inline constexpr std::int64_t kGainsByChannelOpset = 21;
@@ -49,6 +51,7 @@ bool fuse_head_views(Rewriter& rw, const Node& node);
 
 // rotary.cpp
 bool fuse_rotary_embedding(Rewriter& rw, const Node& node);
+bool fuse_partial_rotation(Rewriter& rw, const Node& node);
 
 // layouts.cpp. Each returns how many regions it changed.
 std::size_t transpose_regions(Rewriter& rw, const Graph& graph);

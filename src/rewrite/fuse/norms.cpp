@@ -90,7 +90,8 @@ bool fuse_group_normalization(Rewriter& rw, const Node& node) {
   if (!is_grouped || groups[1].constant() <= 0 || !shape[1].is_constant() ||
       shape[1].offset() % groups[1].offset() != 0)
     return rw.decline("the views do not group the channels of a float32 tensor");
-  if (!std::ranges::all_of(shape, [](Dim dim) { return proves(at_least(dim, 1)); })) return rw.decline(kMayBeEmpty);
+  if (!std::ranges::all_of(shape, [](Dim dim) { return proves(at_least(dim, 1)); }))
+    return decline_for_empty_operands(rw);
   SmallVector<ValueId> inputs{x};
   for (const ValueId parameter : {gain, bias}) {
     const auto by_group = read_factor(rw, parameter);

@@ -127,4 +127,25 @@ bool fuse_rotary_embedding(Rewriter& rw, const Node& node) {
   return rw.decline("neither product is of the other's operand, rotated");
 }
 
+// RotaryEmbedding can rotate only the first elements of each head, and pass on the others.
+bool fuse_partial_rotation(Rewriter& rw, const Node& node) {
+  const Node* rotary = node.inputs.size() == 2 ? rw.producer(node.input(0), "RotaryEmbedding") : nullptr;
+  if (rotary == nullptr || !joins_on_last_axis(rw, node) || rw.op(*rotary).integer("rotary_embedding_dim", 0) != 0)
+    return rw.decline("it does not append to a RotaryEmbedding of whole heads");
+  const Shape shape = shape_of(rw, node.output(0));
+  const Dim rotated = shape_of(rw, node.input(0)).back();
+  const auto rest = piece_of(rw, node.input(1));
+  const bool is_rest = rest && shape.size() == 4 && rotated.is_constant() &&
+                       same_shape(shape_of(rw, rest->source), shape) &&
+                       picks(rw, rw.input(*rotary, 0), rest->source, {0, 1, rotated}) &&
+                       picks(rw, node.input(1), rest->source, {rotated, 1, shape.back() - rotated});
+  if (!is_rest) return rw.decline("it does not append the rest of the same heads");
+  SmallVector<ValueId> inputs{rest->source};
+  for (const ValueId id : rotary->inputs.subspan(1)) inputs.push_back(rw.uses.resolve(id));
+  const std::array attributes{int_attribute("interleaved", rw.op(*rotary).integer("interleaved", 0)),
+                              int_attribute("rotary_embedding_dim", rotated.offset())};
+  rw.inherit_checks(*rotary);
+  return rw.replace(node, rw.emit("RotaryEmbedding", inputs, attributes), Gain::Some);
+}
+
 }  // namespace slicewise::rewrite

@@ -37,15 +37,11 @@ constexpr auto kPositionPaths = std::to_array<std::string_view>({
     "Add Gather Expand Unsqueeze Range Cast Gather Shape",
 });
 
-// From a normalisation's bias or scale back to its root. The runtime needs both to find the whole.
-constexpr auto kLayerNormPaths = std::to_array<std::string_view>({
+// From the end of a norm or a Gelu back to its middle. The runtime finds a norm only with its scale and bias.
+constexpr auto kArithmeticPaths = std::to_array<std::string_view>({
     "Add Mul Div Sqrt Add ReduceMean",
     "Add Mul Cast Div Sqrt Add ReduceMean",
-});
-constexpr auto kRootMeanSquarePaths = std::to_array<std::string_view>({"Mul Div Sqrt Add ReduceMean Pow"});
-
-// From the end of a Gelu back to its middle.
-constexpr auto kGeluPaths = std::to_array<std::string_view>({
+    "Mul Div Sqrt Add ReduceMean Pow",
     "Mul Mul Add Erf",
     "Mul Add Erf",
     "Mul Mul Add Tanh Mul Add",
@@ -56,8 +52,6 @@ constexpr auto kGeluPaths = std::to_array<std::string_view>({
 // From the view that joins the heads back to the projection of the values.
 constexpr std::string_view kValuePath = "Reshape Transpose MatMul Transpose Reshape Add MatMul";
 
-constexpr std::int64_t kLayerNormOpset = 17;
-constexpr std::int64_t kGeluOpset = 20;
 constexpr std::int64_t kAttentionOpset = 23;
 
 bool follow(const Model& model, const Node* node, std::string_view operators, Path& path) {
@@ -105,12 +99,8 @@ Path attention_block(const Model& model, const Node& last) {
 
 }  // namespace
 
-SmallVector<const Node*> arithmetic_fused_at_load(const Model& model, const Node& node, std::int64_t opset) {
-  if (!node.is("Add") && !node.is("Mul")) return {};
-  Path path = opset < kGeluOpset ? follow_any(model, &node, kGeluPaths) : Path();
-  if (path.empty() && opset < kLayerNormOpset) path = follow_any(model, &node, kLayerNormPaths);
-  if (path.empty() && opset < kAttentionOpset) path = follow_any(model, &node, kRootMeanSquarePaths);
-  return path;
+SmallVector<const Node*> arithmetic_fused_at_load(const Model& model, const Node& node) {
+  return node.is("Add") || node.is("Mul") ? follow_any(model, &node, kArithmeticPaths) : Path();
 }
 
 SmallVector<const Node*> attention_fused_at_load(const Model& model, const Node& node) {

@@ -11,8 +11,8 @@ SmallVector<const Node*> nodes_spelled_for_fusion(const Model& model, const Node
 /// Whether the node computes on dequantised operands. With its QuantizeLinear it runs as one integer kernel.
 bool starts_quantized_unit(const Model& model, const Node& node);
 
-/// The nodes of a spelled-out norm or Gelu that ends here, where the opset has no operator for it.
-SmallVector<const Node*> arithmetic_fused_at_load(const Model& model, const Node& node, std::int64_t opset);
+/// The nodes of a spelled-out norm or Gelu that ends here.
+SmallVector<const Node*> arithmetic_fused_at_load(const Model& model, const Node& node);
 /// The nodes of an attention block that ends here, from its projections on.
 SmallVector<const Node*> attention_fused_at_load(const Model& model, const Node& node);
 bool has_attention_operator(std::int64_t opset);

@@ -14,6 +14,21 @@ bool is_positive_zero(const Real* real) {
 
 }  // namespace
 
+// On the CPU, SkipLayerNormalization takes several times as long as an Add and a LayerNormalization.
+void hide_from_slow_fusions(const Model& model, HiddenShapes& hidden) {
+  const auto is_inner = [&](ValueId id) {
+    const Node* producer = model[id].producer;
+    const bool is_output = std::ranges::count(model.main->outputs, id, &Port::value) > 0;
+    return producer != nullptr && !producer->is("Gather") && !producer->is("Constant") && !is_output;
+  };
+  for (const Node* node : model.main->nodes) {
+    const bool starts_norm = node->is("LayerNormalization") || node->is("ReduceMean");
+    const Node* sum = starts_norm ? model[node->input(0)].producer : nullptr;
+    if (sum != nullptr && sum->is("Add") && std::ranges::all_of(sum->inputs, is_inner))
+      hidden.try_emplace(sum->input(1), Hidden::Names);
+  }
+}
+
 bool Quirks::survey(Inference& inference) {
   const Inferred& inferred = inference.result();
   HashSet<ValueId> operands;
@@ -44,13 +59,12 @@ void Quirks::note_spelling(const Model& model, const Node& node) {
   if (allows_zero) refused_constants_[node.input(1)] = Refusal::ZeroWithMinusOne;
   if (node.is("Div") || node.is("Mod")) refused_constants_[node.input(1)] = Refusal::Zero;
   if (node.is("Shape") || node.is("Size")) measured_.insert(node.input(0));
-  const std::int64_t opset = opset_in_force(*model.main);
-  for (const Node* fused : arithmetic_fused_at_load(model, node, opset)) {
- fused_at_load_.insert(fused);
- fused_in_any_layout_.insert(fused);
-}
+  for (const Node* fused : arithmetic_fused_at_load(model, node)) {
+    fused_at_load_.insert(fused);
+    fused_in_any_layout_.insert(fused);
+  }
   // With fixed sizes or an Attention operator, the rewrites do better than the runtime's transformer optimiser.
-  if (has_fixed_sizes_ || has_attention_operator(opset)) return;
+  if (has_fixed_sizes_ || has_attention_operator(opset_in_force(*model.main))) return;
   for (const Node* spelled : nodes_spelled_for_fusion(model, node)) spelled_for_fusion_.insert(spelled);
   for (const Node* fused : attention_fused_at_load(model, node)) fused_at_load_.insert(fused);
 }

@@ -10,6 +10,8 @@ namespace slicewise::target {
 HiddenShapes find_hidden_shapes(Inference& inference);
 /// The same, with those that only must not be written.
 HiddenShapes find_shapes_not_to_write(Inference& inference);
+/// Adds the tensors whose shape would switch on a fusion that is slower than the nodes that it replaces.
+void hide_from_slow_fusions(const Model& model, HiddenShapes& hidden);
 
 /// What a rewrite must leave alone, so that the runtime loads the result, and runs it as fast as the original.
 class Quirks {

@@ -81,6 +81,8 @@ FUSIONS = [
         d = Mul (c, "noise(3, 4, 1, 1)")  y = Add (d, "noise(4, 4, 1, 1)")""", 21),
     Fusion("rotary-embedding", "RotaryEmbedding", "float[1, 2, 3, 8] x",
         rotation('"np.tile(noise(1, 1, 1, 3, 4), 2)"', '"np.tile(noise(2, 1, 1, 3, 4), 2)"'), 23),
+    Fusion("partial-rotation", "RotaryEmbedding", "float[1, 2, 3, 8] x", """a, b = Split <axis = 3> (x, "[4, 4]")
+        r = RotaryEmbedding (a, "noise(1, 1, 3, 2)", "noise(2, 1, 3, 2)")  y = Concat <axis = -1> (r, b)""", 23),
     Fusion("attention", "Attention", HEADS, SCORES + WEIGH.replace("(m)", "(s)"), 23),
     Fusion("attention", "Greater Where Attention", HEADS + ", float[2, 1, 3, 5] g",
         'c = Greater (g, "1.0")  f = Where (c, "0.0", "-1e4")  ' + SCORES + "m = Add (s, f)  " + WEIGH, 23),
@@ -95,6 +97,9 @@ FUSIONS = [
         "keys = Concat <axis = 2> (a, k)  values = Concat <axis = 2> (b, v)  y = Attention (q, keys, values)", 23),
     Fusion("head-views", "MatMul Add Split Attention", FIXED_TOKENS, projections([2, 3, 2, 4]) + SCORES
         + f'w = Softmax <axis = 3> (s)  o = MatMul (w, v)  j = {SWAP} (o)  y = Reshape (j, "[2, 3, 8]")', 23),
+    Fusion("head-views", "Split Attention", "float[2, 3, 24] x", f"""a = Reshape (x, "[2, 3, 3, 2, 4]")
+        p = Transpose <perm = [2, 0, 3, 1, 4]> (a)  q = Gather (p, "0")  k = Gather (p, "1")  v = Gather (p, "2")
+        o = Attention (q, k, v)  j = {SWAP} (o)  y = Reshape (j, "[2, 3, 8]")""", 23),
     Fusion("scale-into-producer", "Conv", IMAGE, CONV + f"y = BatchNormalization (c, {STATISTICS})"),
     Fusion("scale-into-producer", "ConvTranspose", IMAGE,
         f'c = ConvTranspose <group = 2> (x, "noise(1, 4, 2, 2, 2)")  y = BatchNormalization (c, {STATISTICS})'),

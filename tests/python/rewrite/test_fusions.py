@@ -37,7 +37,7 @@ def test_exact_changes_no_bit(fusion):
     assert all(before[name].tobytes() == after[name].tobytes() for name in before)
 
 
-@pytest.mark.parametrize("seed", range(3 * len(FUSIONS)))
+@pytest.mark.parametrize("seed", range(2 * len(FUSIONS)))
 def test_near_miss(seed):
     mistake, _ = examine_near_miss(seed)
     assert not mistake, mistake

@@ -5,7 +5,7 @@ add_library(slicewise_headers INTERFACE)
 target_compile_definitions(slicewise_headers INTERFACE FMT_HEADER_ONLY=1)
 
 function(slicewise_use_headers name header url folder)
-  find_path(${name}_HEADERS ${header})
+  find_path(${name}_HEADERS ${header} PATH_SUFFIXES ${name})
   set(headers ${${name}_HEADERS})
   if(NOT headers)
     FetchContent_Declare(${name} URL ${url} SOURCE_SUBDIR headers-only DOWNLOAD_EXTRACT_TIMESTAMP ON)
@@ -22,6 +22,7 @@ slicewise_use_headers(protozero protozero/pbf_reader.hpp
                       https://github.com/mapbox/protozero/archive/refs/tags/v1.7.1.tar.gz include)
 slicewise_use_headers(json nlohmann/json.hpp https://github.com/nlohmann/json/archive/refs/tags/v3.11.2.tar.gz include)
 slicewise_use_headers(cli11 CLI/CLI.hpp https://github.com/CLIUtils/CLI11/archive/refs/tags/v2.1.2.tar.gz include)
+slicewise_use_headers(eigen3 Eigen/Core https://gitlab.com/libeigen/eigen/-/archive/3.4.0/eigen-3.4.0.tar.gz .)
 
 if(SLICEWISE_COPY)
   foreach(part HWY_ENABLE_CONTRIB HWY_ENABLE_EXAMPLES HWY_ENABLE_TESTS TBB_TEST TBB_STRICT)

@@ -8,6 +8,7 @@
 #include "ir/weights.h"
 #include "ops/operators.h"
 #include "rewrite/engine/uses.h"
+#include "rewrite/fold/state.h"
 #include "rewrite/lower/forms.h"
 #include "rewrite/simplify.h"
 #include "targets/onnxruntime/quirks.h"
@@ -71,6 +72,7 @@ struct Settings {
   target::Quirks& quirks;
   /// Branches of an If whose other branch is taken only in runs that fail.
   HashSet<const Graph*> only_branches;
+  mutable FoldSpending folding;
 
   bool has_rewrite(std::string_view name) const { return std::ranges::count(rewrites, name, &Rewrite::name) > 0; }
 };
@@ -185,8 +187,7 @@ class Rewriter {
   Knowledge& knowledge = inference.knowledge();
   Uses uses;
   Index index;
-  /// Elements that this pass may still move in folding; it bounds memory.
-  std::int64_t fold_budget = 1 << 20;
+  UnfoldedNodes unfolded;
 
  private:
   void rewrite_graph(Graph& graph);

@@ -1,20 +1,17 @@
 // Nodes whose result is the same in every run.
-#include <bit>
-
-#include "ir/weights.h"
-#include "ops/operators.h"
+#include "rewrite/fold/growth.h"
 #include "rewrite/rewrites.h"
 
 namespace slicewise::rewrite {
 namespace {
 
-// The most that one fold may add to the file.
-constexpr std::int64_t kMostGrowth = 1024;
-constexpr std::size_t kLargestMoved = 1 << 16;
+using evaluate::Declined;
+using evaluate::Literals;
 
-ValueId add_constant(Rewriter& rw, const Tensor& tensor, std::string_view bytes) {
-  return rw.constant({.dtype = tensor.dtype, .dims = *as_constants(tensor.shape), .bytes = bytes});
-}
+// It bounds the recursion through nodes whose own results are too large to keep.
+constexpr int kLongestUnfoldedChain = 256;
+
+constexpr std::string_view kNotConstant = "an operand is not a constant whose data is at hand";
 
 // The elements that inference has computed.
 std::optional<ValueId> from_values(Rewriter& rw, ValueId id) {
@@ -32,83 +29,155 @@ std::optional<ValueId> from_values(Rewriter& rw, ValueId id) {
     if (tensor.dtype == DType::Float) append(static_cast<float>(*number));
     if (tensor.dtype == DType::Double) append(*number);
   }
-  return add_constant(rw, tensor, rw.model.arena.copy_text(bytes));
+  return rw.constant(
+      {.dtype = tensor.dtype, .dims = *as_constants(tensor.shape), .bytes = rw.model.arena.copy_text(bytes)});
 }
 
-// Runs the operator's own rule on element numbers in place of elements, and so learns where each goes.
-SmallVector<ValueId> move_elements(Rewriter& rw, const Node& node, std::span<const Literal* const> sources) {
-  Op numbered = rw.op(node);
-  std::vector<Dim> numbers;
-  std::string all_bytes;
-  for (const Literal* source : sources) all_bytes += *source->bytes;
-  const auto width = static_cast<std::size_t>(bits_of(sources[0]->dtype) / 8);
-  while (numbers.size() < all_bytes.size() / width) numbers.emplace_back(numbers.size());
-  std::span<const Dim> rest = numbers;
-  for (std::size_t i = 0; i < sources.size(); ++i) {
-    const auto count = static_cast<std::size_t>(sources[i]->count());
-    numbered.set_input(i, {.dtype = DType::Int64,
-                           .ranked = true,
-                           .has_values = true,
-                           .shape = numbered.shape(i),
-                           .values = rest.first(count)});
-    rw.model.weights().release(*sources[i]->bytes);
-    rest = rest.subspan(count);
-  }
-  const auto limit = rw.knowledge.limit_values(kLargestMoved);
-  for (std::size_t i = 0; i < node.outputs.size(); ++i) numbered.output(i).dtype = DType::Int64;
-  find_operator(node.domain, node.op_type)->rule(numbered);
+bool fold_inferred_values(Rewriter& rw, const Node& node) {
   SmallVector<ValueId> results;
-  for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-    const Tensor& moved = numbered.output(i);
-    if (!moved.has_values || !std::ranges::all_of(moved.values, &Dim::is_constant)) throw Undetermined();
-    const auto bytes = rw.model.arena.allocate<char>(moved.values.size() * width);
-    for (std::size_t k = 0; k < moved.values.size(); ++k)
-      all_bytes.copy(&bytes[k * width], width, static_cast<std::size_t>(moved.values[k].offset()) * width);
-    const auto usual = rw.knowledge.limit_values(kMaxValues);
-    results.push_back(
-        add_constant(rw, {.dtype = sources[0]->dtype, .shape = moved.shape}, {bytes.data(), bytes.size()}));
+  for (const ValueId id : node.outputs) {
+    const auto folded = rw.knowledge[id].has_values ? from_values(rw, id) : std::nullopt;
+    if (!folded) return false;
+    results.push_back(*folded);
   }
-  return results;
+  return rw.replace(std::array{&node}, results, Gain::NoLoss);
 }
 
-// Weights that are only rearranged, if the file does not grow by it.
-bool fold_movement(Rewriter& rw, const Node& node) {
-  if (!has_trait(node, kMovesData)) return false;
-  const bool keeps_order = has_trait(node, kKeepsOrder);
-  SmallVector<const Literal*> sources;
-  std::int64_t growth = 0;
-  std::int64_t elements = 0;
-  for (const ValueId id : node.inputs.first(node.is("Concat") ? node.inputs.size() : 1)) {
-    const Literal* source = sources.emplace_back(rw.literal(id));
-    if (source == nullptr || bits_of(source->dtype) % 8 != 0 || source->dtype != sources[0]->dtype) return false;
-    const bool is_freed = rw.uses.count(id) == 1 && !rw.model[id].is_input && source->location.empty();
-    growth -= is_freed ? std::ssize(*source->bytes) : 0;
-    elements += source->count();
+// A Constant may spell its value as a number or a list, and not as a tensor.
+const Literal* constant_operand(Rewriter& rw, ValueId id) {
+  if (const Literal* stored = rw.weights(id)) return stored;
+  const Node* node = rw.producer(id, "Constant");
+  if (node == nullptr || node->attributes.size() != 1 || node->attributes[0].is_reference) return nullptr;
+  const Attribute& value = node->attributes[0];
+  Arena& arena = rw.model.arena;
+  const auto literal_of = [&](DType dtype, std::span<const std::int64_t> dims, const void* elements) {
+    Literal& literal = *arena.make(Literal{.dtype = dtype, .dims = arena.copy(dims)});
+    literal.bytes = arena.copy_text({static_cast<const char*>(elements), literal.byte_size()});
+    return &literal;
+  };
+  switch (value.type) {
+    case AttributeType::Float: return literal_of(DType::Float, {}, &value.number);
+    case AttributeType::Int: return literal_of(DType::Int64, {}, &value.integer);
+    case AttributeType::Ints:
+      return literal_of(DType::Int64, std::array{std::ssize(value.integers)}, value.integers.data());
+    default: return nullptr;
   }
+}
+
+// How many unfolded nodes lie between the node and its constants. Nothing if it reads anything else.
+std::optional<int> depth_from_constants(Rewriter& rw, const Node& node) {
+  int depth = 0;
+  for (const ValueId id : node.inputs) {
+    if (const auto unfolded = rw.unfolded.find(rw.model[id].producer); unfolded != rw.unfolded.end()) {
+      depth = std::max(depth, unfolded->second.depth);
+    } else if (id != kAbsent && rw.producer(id, "Constant") == nullptr && rw.weights(id) == nullptr) {
+      return std::nullopt;
+    }
+  }
+  return depth;
+}
+
+// Evaluates one node, and the unfolded nodes before it.
+class Evaluator {
+ public:
+  explicit Evaluator(Rewriter& rw) : rw_(rw) {}
+
+  Literals results_of(const Node& node) {
+    const auto known = rw_.unfolded.find(&node);
+    if (known == rw_.unfolded.end()) throw Declined{kNotConstant};
+    UnfoldedNode& entry = known->second;
+    if (!visited_.insert(&node).second) return entry.results;
+    Literals operands;
+    for (const ValueId id : node.inputs) operands.push_back(id != kAbsent ? &operand(rw_.uses.resolve(id)) : nullptr);
+    // Another rewrite may have given it other operands since.
+    if (entry.results.empty() || entry.operands != operands) {
+      Op op = rw_.op(node);
+      entry.results = evaluate::run(op, operands, rw_.model.arena, rw_.settings.folding.evaluation,
+                                    [&] { require_free_to_round(node); });
+      entry.operands = operands;
+    }
+    return entry.results;
+  }
+
+ private:
+  const Literal& operand(ValueId id) {
+    if (const Literal* stored = constant_operand(rw_, id)) return *stored;
+    const Node* producer = rw_.model[id].producer;
+    if (producer == nullptr) throw Declined{kNotConstant};
+    const auto output = std::ranges::find(producer->outputs, id) - producer->outputs.begin();
+    return *results_of(*producer)[output];
+  }
+
+  void require_free_to_round(const Node& node) const {
+    if (rw_.settings.choices.exact)
+      throw Declined{"runtimes differ in its last bits, and exact results were asked for"};
+    if (rw_.decides(node.output(0)))
+      throw Declined{"runtimes differ in its last bits, and those may decide an index, a size or a branch"};
+  }
+
+  Rewriter& rw_;
+  HashSet<const Node*> visited_;
+};
+
+// Nothing if the sizes depend on the operands' values.
+std::optional<std::int64_t> inferred_bytes(Rewriter& rw, const Node& node) {
+  Wide total = 0;
   for (const ValueId id : node.outputs) {
-    const auto count = small_volume(shape_of(rw, id), keeps_order ? kMaxSize : kLargestMoved);
-    if (!count) return false;
-    growth += static_cast<std::int64_t>(*count) * bits_of(sources[0]->dtype) / 8;
+    if (id == kAbsent || rw.uses.count(id) == 0) continue;
+    const auto dims = as_constants(shape_of(rw, id));
+    if (!dims) return std::nullopt;
+    total += Literal{.dtype = rw.knowledge[id].dtype, .dims = *dims}.byte_size();
   }
-  if (growth > kMostGrowth) return false;
-  if (keeps_order)
-    return rw.replace(node, add_constant(rw, rw.tensor(node.output(0)), *sources[0]->bytes), Gain::NoLoss);
-  if (elements > std::int64_t{kLargestMoved} || rw.fold_budget < 0) return false;
-  rw.fold_budget -= elements;
-  return rw.replace(std::array{&node}, move_elements(rw, node, sources), Gain::NoLoss);
+  return static_cast<std::int64_t>(std::min<Wide>(total, kInt64Max));
+}
+
+bool is_refused_as_constant(Rewriter& rw, ValueId id, const Literal& value) {
+  const Tensor inferred = rw.knowledge.exchange(id, rw.knowledge.load(value, id));
+  const bool is_refused = rw.settings.quirks.must_stay_computed(rw.knowledge, id);
+  rw.knowledge.exchange(id, inferred);
+  return is_refused;
+}
+
+bool fold_by_evaluation(Rewriter& rw, const Node& node) {
+  const auto expected = inferred_bytes(rw, node);
+  const std::int64_t size =
+      expected ? *expected : static_cast<std::int64_t>(Evaluator(rw).results_of(node)[0]->byte_size());
+  const std::int64_t growth = size - freed_bytes(rw, node);
+  if (const std::string_view why = refusal_to_grow(rw, growth, node.outputs.size()); !why.empty())
+    return rw.decline(why);
+
+  const Literals values = Evaluator(rw).results_of(node);
+  SmallVector<ValueId> results;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const ValueId id = node.outputs[i];
+    const bool is_read = id != kAbsent && rw.uses.count(id) > 0;
+    if (is_read && is_refused_as_constant(rw, id, *values[i]))
+      return rw.decline("a runtime would refuse to load its result as a constant");
+    results.push_back(is_read ? rw.add_constant(*values[i]) : kAbsent);
+  }
+  if (!rw.replace(std::array{&node}, results, Gain::NoLoss)) return false;
+  note_growth(rw, growth);
+  return true;
 }
 
 }  // namespace
 
 bool fold_constant(Rewriter& rw, const Node& node) {
-  if (node.is("Constant") || node.is("Identity") || node.inputs.empty()) return false;
-  SmallVector<ValueId> results;
-  for (const ValueId id : node.outputs) {
-    const auto folded = rw.knowledge[id].has_values ? from_values(rw, id) : std::nullopt;
-    if (!folded) return rw.literal(node.inputs[0]) != nullptr && fold_movement(rw, node);
-    results.push_back(*folded);
+  if (node.is("Constant") || node.inputs.empty()) return rw.decline("it has no operands");
+  if (!node.is("Identity") && fold_inferred_values(rw, node)) return true;
+  const auto depth = depth_from_constants(rw, node);
+  if (!depth) return rw.decline(kNotConstant);
+  if (has_trait(node, kRandom)) return rw.decline("its result is random");
+  if (has_trait(node, kQuantizes)) return rw.decline("quantised weights stay quantised");
+  if (!evaluate::has_kernel(node)) return rw.decline("this operator is not computed ahead of time");
+  if (*depth >= kLongestUnfoldedChain) return rw.decline("too many large results lead up to it");
+  rw.unfolded[&node] = {.depth = *depth + 1};
+  if (node.is("Identity")) return rw.decline("it only names a constant");
+  try {
+    return fold_by_evaluation(rw, node);
+  } catch (const Declined& declined) {
+    return rw.decline(declined.why);
   }
-  return rw.replace(std::array{&node}, results, Gain::NoLoss);
 }
 
 }  // namespace slicewise::rewrite

@@ -28,7 +28,7 @@ constexpr auto kRewrites = std::to_array<Rewrite>({
      "Sub Tile "
      "Transpose Where",
      drop_no_op},
-    {"constant-folding", kEveryOperator, fold_constant},
+    {"constant-folding", kEveryOperator, fold_constant, kInheritsChecks},
     {"size-arithmetic", kEveryOperator, rebuild_sizes},
     {"lower-steps", "Slice", lower_steps},
     {"lower-axes", "Slice", lower_axes},

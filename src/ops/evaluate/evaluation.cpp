@@ -15,6 +15,8 @@ constexpr std::size_t kLargestEager = std::size_t{64} << 10U;
 constexpr std::size_t kMostEagerMemory = std::size_t{32} << 20U;
 // Recipes that share an operand each compute it, so a long chain of them could take exponential time.
 constexpr int kMostRecipes = 32;
+// Numbers with finer parts than this are not taken to sum exactly.
+constexpr double kFinestUnit = 0x1p-12;
 
 }  // namespace
 
@@ -103,7 +105,8 @@ Survey Evaluation::survey(const Literal& literal) {
       found.has_nan |= std::isnan(x);
       found.has_zero |= x == 0;
       found.has_negative_zero |= x == 0 && std::signbit(x);
-      found.has_fractions = found.has_fractions || x != std::floor(x);
+      while (found.unit > 0 && std::isfinite(x) && x / found.unit != std::floor(x / found.unit))
+        found.unit = found.unit > kFinestUnit ? found.unit / 2 : 0;
     }
   });
   return found;
@@ -130,9 +133,9 @@ void Evaluation::rounds() {
   is_rounded_ = true;
 }
 
-void Evaluation::accumulates(double bound, bool of_whole_numbers) {
+void Evaluation::accumulates(double bound, bool of_plain_numbers) {
   const DType type = result_dtype();
-  if (of_whole_numbers && bound <= largest_exact_integer(type)) return;
+  if (of_plain_numbers && bound <= largest_exact_integer(type)) return;
   require(is_float(type), "it may overflow, and runtimes differ on that");
   rounds();
 }

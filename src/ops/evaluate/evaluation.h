@@ -16,11 +16,13 @@ struct Survey {
   bool has_nan = false;
   bool has_zero = false;
   bool has_negative_zero = false;
-  bool has_fractions = false;
+  /// The largest power of two, up to 1, of which every finite element is a multiple. 0 if that is tiny.
+  double unit = 1;
 
   bool has_infinity() const { return least == -HUGE_VAL || greatest == HUGE_VAL; }
-  /// Sums and products of such numbers are exact in any order, while they stay small.
-  bool is_whole() const { return !has_nan && !has_fractions && !has_negative_zero && !has_infinity(); }
+  /// Sums and products of such numbers are exact in any order, while they are few enough units.
+  bool is_plain() const { return !has_nan && !has_negative_zero && !has_infinity(); }
+  bool is_whole() const { return is_plain() && unit == 1; }
 };
 
 /// A shape around one of its axes.
@@ -91,8 +93,8 @@ class Evaluation {
 
   /// Runtimes may differ in the last bits of the result.
   void rounds();
-  /// The result is made of sums or products, of which no partial one exceeds `bound`.
-  void accumulates(double bound, bool of_whole_numbers);
+  /// The result is made of sums or products, of which no partial one exceeds `bound` units.
+  void accumulates(double bound, bool of_plain_numbers);
   /// Accounts for this many steps of work.
   void spend(double steps);
 

@@ -214,7 +214,7 @@ void one_hot(Evaluation& e) {
   // From this opset on, a negative index counts from the end.
   constexpr std::int64_t kNegativeIndices = 11;
   require(e.operand(2).count() == 2, "it does not have two values");
-  require(!e.survey(0).has_fractions, "runtimes differ on an index that is no whole number");
+  require(e.survey(0).unit == 1, "runtimes differ on an index that is no whole number");
   Indices positions(e.held_count(), 0);
   const Around around(e.result_sizes(), e.op.axis(e.op.integer("axis", -1), e.result_sizes().size()));
   const auto depth = static_cast<double>(around.length);

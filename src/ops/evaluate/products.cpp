@@ -72,12 +72,15 @@ void gemm(Evaluation& e) {
   e.rounds();
   require(is_float(e.dtype(0)), "runtimes differ on scaling integers");
   const Sizes sizes = e.result_sizes();
-  const std::int64_t k = e.sizes(0)[e.op.flag("transA") ? 0 : 1];
+  const bool transposes_a = e.op.flag("transA");
+  require(e.sizes(1).size() == 2 && (e.sizes(0).size() == 2 || !transposes_a), "it transposes more than a matrix");
+  const std::int64_t k = transposes_a ? e.sizes(0).front() : e.sizes(0).back();
+  const std::int64_t n = sizes.back();
   sums_products(e, 2, k);
-  const Numbers a = matrix_operand(e, 0, e.op.flag("transA"));
+  const Numbers a = matrix_operand(e, 0, transposes_a);
   const Numbers b = matrix_operand(e, 1, e.op.flag("transB"));
   Numbers result(e.held_count());
-  add_product(a.data(), b.data(), result.data(), sizes[0], k, sizes[1]);
+  add_product(a.data(), b.data(), result.data(), e.held_count() / n, k, n);
 
   const double alpha = e.real("alpha", 1);
   const double beta = e.real("beta", 1);

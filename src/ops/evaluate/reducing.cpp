@@ -43,10 +43,10 @@ double squared(double x) { return x * x; }
 template <double (*Term)(double), double (*Last)(double) = itself>
 void reduce_sum(Evaluation& e) {
   const Survey x = e.survey(0);
-  const double bound = Term(x.largest_finite) * reduced_count(e);
+  const double bound = Term(x.largest_finite / x.unit) * reduced_count(e);
   // Runtimes may or may not apply the function when there is nothing to reduce.
   require(Term == itself || reduced_count(e) != 1 || !e.op.flag("noop_with_empty_axes"), "runtimes differ on it");
-  e.accumulates(bound, x.is_whole() && Last == itself);
+  e.accumulates(bound, x.is_plain() && Last == itself);
   Numbers sums = reduce(e, 0, [](double sum, double each) { return sum + Term(each); });
   const auto overflows = [&](double sum) { return std::isfinite(sum) && std::isinf(rounded_to(DType::Float, sum)); };
   require(e.dtype(0) == DType::Double || std::ranges::none_of(sums, overflows), "a sum overflows in some runtimes");
@@ -126,7 +126,7 @@ Around trailing_axes(Sizes sizes, std::size_t axis) {
 void cumulative_sum(Evaluation& e) {
   const Around around(e.sizes(0), e.op.axis(e.integer(1), e.sizes(0).size()));
   const Survey x = e.survey(0);
-  e.accumulates(x.largest_finite * static_cast<double>(around.length), x.is_whole());
+  e.accumulates(x.largest_finite / x.unit * static_cast<double>(around.length), x.is_plain());
   const bool reverses = e.op.flag("reverse");
   const bool excludes = e.op.flag("exclusive");
   give_by_lane(e, e.numbers(0), around, [&](Numbers& lane) {

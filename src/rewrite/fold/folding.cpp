@@ -1,4 +1,5 @@
 // Nodes whose result is the same in every run.
+#include "ops/signature.h"
 #include "rewrite/fold/growth.h"
 #include "rewrite/rewrites.h"
 
@@ -138,6 +139,18 @@ bool is_refused_as_constant(Rewriter& rw, ValueId id, const Literal& value) {
   return is_refused;
 }
 
+// An output of the model keeps its name, which a Constant can take and an initializer cannot.
+bool can_be_constant_node(Rewriter& rw, ValueId id) {
+  if (!rw.uses.is_output(id) || rw.model[id].graph != rw.model.main) return false;
+  const Signature* constant = find_signature({}, "Constant", rw.opset());
+  return constant != nullptr && constant->outputs.at(0)->takes(rw.knowledge[id].dtype);
+}
+
+ValueId constant_for(Rewriter& rw, ValueId id, const Literal& value) {
+  if (!can_be_constant_node(rw, id)) return rw.add_constant(value);
+  return rw.emit("Constant", {}, {tensor_attribute("value", value)});
+}
+
 bool fold_by_evaluation(Rewriter& rw, const Node& node) {
   const auto expected = inferred_bytes(rw, node);
   const std::int64_t size =
@@ -148,14 +161,17 @@ bool fold_by_evaluation(Rewriter& rw, const Node& node) {
 
   const Literals values = Evaluator(rw).results_of(node);
   SmallVector<ValueId> results;
+  std::size_t identities = 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const ValueId id = node.outputs[i];
     const bool is_read = id != kAbsent && rw.uses.count(id) > 0;
     if (is_read && is_refused_as_constant(rw, id, *values[i]))
       return rw.decline("a runtime would refuse to load its result as a constant");
-    results.push_back(is_read ? rw.add_constant(*values[i]) : kAbsent);
+    results.push_back(is_read ? constant_for(rw, id, *values[i]) : kAbsent);
+    identities += std::size_t{is_read && rw.uses.is_output(id) && !can_be_constant_node(rw, id)};
   }
-  if (!rw.replace(std::array{&node}, results, Gain::NoLoss)) return false;
+  if (identities > 1) return rw.decline("each output would need a node to keep its name");
+  if (!rw.replace(std::array{&node}, results, Gain::Any)) return false;
   note_growth(rw, growth);
   return true;
 }
@@ -164,7 +180,8 @@ bool fold_by_evaluation(Rewriter& rw, const Node& node) {
 
 bool fold_constant(Rewriter& rw, const Node& node) {
   if (node.is("Constant") || node.inputs.empty()) return rw.decline("it has no operands");
-  if (!node.is("Identity") && fold_inferred_values(rw, node)) return true;
+  // A guard may go only if evaluating it shows that it cannot fail.
+  if (!node.is("Identity") && !rw.uses.is_guard(node) && fold_inferred_values(rw, node)) return true;
   const auto depth = depth_from_constants(rw, node);
   if (!depth) return rw.decline(kNotConstant);
   if (has_trait(node, kRandom)) return rw.decline("its result is random");
@@ -172,7 +189,7 @@ bool fold_constant(Rewriter& rw, const Node& node) {
   if (!evaluate::has_kernel(node)) return rw.decline("this operator is not computed ahead of time");
   if (*depth >= kLongestUnfoldedChain) return rw.decline("too many large results lead up to it");
   rw.unfolded[&node] = {.depth = *depth + 1};
-  if (node.is("Identity")) return rw.decline("it only names a constant");
+  if (node.is("Identity") && !can_be_constant_node(rw, node.output(0))) return rw.decline("it only names a constant");
   try {
     return fold_by_evaluation(rw, node);
   } catch (const Declined& declined) {

@@ -123,19 +123,25 @@ Around trailing_axes(Sizes sizes, std::size_t axis) {
   return {std::array{volume(sizes.first(axis)), volume(sizes.subspan(axis))}, 1};
 }
 
+// Adds in order and rounds each sum, as onnxruntime and NumPy do, so that the bits are theirs.
 void cumulative_sum(Evaluation& e) {
   const Around around(e.sizes(0), e.op.axis(e.integer(1), e.sizes(0).size()));
-  const Survey x = e.survey(0);
-  e.accumulates(x.largest_finite / x.unit * static_cast<double>(around.length), x.is_plain());
+  const DType dtype = e.dtype(0);
+  const bool keeps_each_sum = is_float(dtype) && !is_half(dtype);
+  if (!keeps_each_sum) {
+    const Survey x = e.survey(0);
+    e.accumulates(x.largest_finite / x.unit * static_cast<double>(around.length), x.is_plain());
+  }
+  const auto add = [&](double sum, double x) { return keeps_each_sum ? rounded_to(dtype, sum + x) : sum + x; };
   const bool reverses = e.op.flag("reverse");
   const bool excludes = e.op.flag("exclusive");
   give_by_lane(e, e.numbers(0), around, [&](Numbers& lane) {
     if (reverses) std::ranges::reverse(lane);
     if (excludes) {
-      std::exclusive_scan(lane.begin(), lane.end(), lane.begin(), 0.0);
-    } else {
-      std::partial_sum(lane.begin(), lane.end(), lane.begin());
+      std::shift_right(lane.begin(), lane.end(), 1);
+      lane[0] = 0;
     }
+    std::partial_sum(lane.begin(), lane.end(), lane.begin(), add);
     if (reverses) std::ranges::reverse(lane);
   });
 }

@@ -74,13 +74,13 @@ ROWS = [
         "constant-folding",
         's = Shape (x)  k = Gather (s, "2")  f = Cast <to = 1> (k)  y = Mul (x, f)',
         "Mul",
-        'w = Expand ("1.5", "[500, 6]")  y = Concat <axis = 0> (w, w)  z = Relu (x)',
+        'w = Expand ("1.5", "[5000, 6]")  y = Concat <axis = 0> (w, w)  z = Relu (x)',
     ),
     (
         "constant-folding",
         'w = Transpose ("float32(ones(300, 6))")  y = MatMul (x, w)',
         "MatMul",
-        'w = Transpose ("float32(ones(300, 6))")  y = MatMul (x, w)  z = MatMul (y, "float32(ones(300, 6))")',
+        'w = Transpose ("float32(ones(3000, 6))")  y = MatMul (x, w)  z = MatMul (y, "float32(ones(3000, 6))")',
     ),
     (
         "size-arithmetic",

@@ -43,6 +43,7 @@ Evaluation::Evaluation(Op& subject, const Literals& operands, Arena& memory, Spe
       spending_(spending),
       on_rounding_(on_rounding) {
   for (const ValueId id : op.node.outputs) {
+    require(id != kAbsent, "one of its outputs is left out");
     const Tensor result = op.knowledge().current(id);
     types_.push_back(result.dtype);
     shapes_.push_back(result.ranked ? as_constants(result.shape) : std::nullopt);
@@ -213,7 +214,6 @@ void Evaluation::give_picked(const Indices& positions, std::initializer_list<std
 }
 
 Literals Evaluation::finish() {
-  require(results_.size() == types_.size(), "only its first output can be computed");
   // onnxruntime keeps float32 between nodes that it has no 16-bit kernel for, so there it need not overflow.
   if (is_rounded_ && is_half(result_dtype()) && survey(*results_[0]).has_infinity()) {
     const auto is_infinite = [&](const Literal* each) { return each != nullptr && survey(*each).has_infinity(); };

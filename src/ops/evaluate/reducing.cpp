@@ -167,23 +167,30 @@ template <bool Centers>
 void layer_normalization(Evaluation& e) {
   e.rounds();
   const Sizes sizes = e.sizes(0);
+  require(volume(sizes) > 0, "the mean of no elements is undefined");
   const std::size_t axis = e.axis(-1);
   const double epsilon = e.real("epsilon", 1e-5F);
   const Numbers scale = e.numbers(1);
   const Numbers bias = e.has(2) ? e.numbers(2) : Numbers{0};
   Odometer in_scale(sizes, broadcast_strides(e.sizes(1), sizes));
   Odometer in_bias(sizes, broadcast_strides(e.has(2) ? e.sizes(2) : Sizes(), sizes));
+  Numbers means;
+  Numbers inverse_deviations;
   give_by_lane(e, e.numbers(0), trailing_axes(sizes, axis), [&](Numbers& lane) {
     const auto count = static_cast<double>(lane.size());
     const double mean = Centers ? std::accumulate(lane.begin(), lane.end(), 0.0) / count : 0;
     double variance = 0;
     for (const double x : lane) variance += squared(x - mean) / count;
+    means.push_back(mean);
+    inverse_deviations.push_back(1 / std::sqrt(variance + epsilon));
     for (double& x : lane) {
-      x = (x - mean) / std::sqrt(variance + epsilon) * scale[in_scale.offset()] + bias[in_bias.offset()];
+      x = (x - mean) * inverse_deviations.back() * scale[in_scale.offset()] + bias[in_bias.offset()];
       in_scale.advance();
       in_bias.advance();
     }
   });
+  if (e.op.output_count() > 1) e.give(means);
+  if (e.op.output_count() > 2) e.give(inverse_deviations);
 }
 
 void lp_normalization(Evaluation& e) {

@@ -164,7 +164,7 @@ bool fold_by_evaluation(Rewriter& rw, const Node& node) {
   std::size_t identities = 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const ValueId id = node.outputs[i];
-    const bool is_read = id != kAbsent && rw.uses.count(id) > 0;
+    const bool is_read = rw.uses.count(id) > 0;
     if (is_read && is_refused_as_constant(rw, id, *values[i]))
       return rw.decline("a runtime would refuse to load its result as a constant");
     results.push_back(is_read ? constant_for(rw, id, *values[i]) : kAbsent);

@@ -16,12 +16,12 @@ from onnx.backend.test.case import node as node_cases
 MODULES = """
     abs acos acosh add and_ argmax argmin asin asinh atan atanh bitshift bitwiseand bitwisenot bitwiseor bitwisexor
     cast castlike ceil celu clip concat constantofshape conv cos cosh cumsum depthtospace div einsum elu equal erf exp
-    expand eyelike flatten floor gather gatherelements gathernd gelu gemm greater greater_equal hardsigmoid hardswish
-    isinf isnan layernormalization leakyrelu less less_equal log logsoftmax lpnormalization matmul max mean min mish
-    mod mul neg nonzero not_ onehot or_ pad pow prelu range reciprocal reduce_log_sum reducel1 reducel2 reducemax
-    reducemean reducemin reduceprod reducesum reducesumsquare relu reshape resize rmsnormalization round scatter
-    scatterelements scatternd selu sigmoid sign sin sinh slice softmax softplus softsign spacetodepth split sqrt
-    squeeze sub sum swish tan tanh tile transpose trilu unsqueeze upsample where xor
+    expand eyelike flatten floor gather gatherelements gathernd gelu gemm greater greater_or_equal hardsigmoid
+    hardswish isinf isnan layernormalization leakyrelu less less_or_equal log logsoftmax lpnormalization matmul max
+    mean min mish mod mul neg nonzero not_ onehot or_ pad pow prelu rangeop reciprocal reduce_log_sum reducel1
+    reducel2 reducemax reducemean reducemin reduceprod reducesum reducesumsquare relu reshape resize rmsnormalization
+    round scatter scatterelements scatternd selu sigmoid sign sin sinh slice softmax softplus softsign spacetodepth
+    split sqrt squeeze sub sum swish tan tanh tile transpose trilu unsqueeze upsample where xor
 """
 
 

@@ -226,19 +226,21 @@ void rewrite_model(Model& model, const Options& options, Settings& settings) {
   } while (start_limiting_ranks(settings));
 }
 
+void rewrite_only(Model& model, const Options& options, Settings settings,
+                  std::initializer_list<std::string_view> names) {
+  settings.region_rewrites.clear();
+  std::erase_if(settings.rewrites, [&](const Rewrite* rewrite) { return !contains(names, rewrite->name); });
+  rewrite_model(model, options, settings);
+}
+
 // A node that vanishes needs no spelling. So on the way down, the rewrites that bring in no newer operator go first.
 void convert_opset(Model& model, const Options& options, const Settings& settings) {
-  constexpr auto kRemoving = std::to_array<std::string_view>(
-      {"known-branch", "copied-dims", "no-op", "constant-folding", "size-arithmetic", "constant-bounds",
-       "reshape-chain", "reshape-target", "whole-scatter", "expand-target", "cast-chain"});
   const std::int64_t opset = settings.choices.opset;
   convert::require_known_opset(opset);
   if (opset < opset_in_force(*model.main)) {
-    Settings removing = settings;
-    removing.region_rewrites.clear();
-    std::erase_if(removing.rewrites, [&](const Rewrite* rewrite) { return !contains(kRemoving, rewrite->name); });
-    rewrite_model(model, options, removing);
-    settings.outcome.not_lowered.clear();
+    rewrite_only(model, options, settings,
+                 {"known-branch", "copied-dims", "no-op", "constant-folding", "size-arithmetic", "constant-bounds",
+                  "reshape-chain", "reshape-target", "whole-scatter", "expand-target", "cast-chain"});
   } else if (const std::size_t dead = clean_up(model, roots_of(model))) {
     settings.outcome.rewrites["dead-node"] += dead;
   }
@@ -275,6 +277,10 @@ Outcome simplify(Model& model, const Options& options, const SimplifyOptions& ch
   if (!choices.explain.empty()) outcome.explained = describe_node(model, choices.explain);
   if (choices.opset != 0) convert_opset(model, options, settings);
   rewrite_model(model, options, settings);
+  if (choices.float16 || choices.float16_interface) {
+    outcome.kept_float32 = convert::to_float16(model, options, choices.float16_interface);
+    rewrite_only(model, options, settings, {"no-op", "cast-chain"});
+  }
   outcome.nodes_after = count_nodes(model);
   return outcome;
 }

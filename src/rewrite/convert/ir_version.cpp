@@ -18,8 +18,12 @@ std::int64_t ir_version_of(std::int64_t opset) {
   return std::ranges::find_if(kReleases, [&](const Release& each) { return each.first_opset <= opset; })->ir_version;
 }
 
+}  // namespace
+
 // Left among the inputs, they would become defaults that a caller may override.
 void unlist_initializers(Model& model) {
+  if (model.ir_version >= kUnlistedInitializers) return;
+  model.ir_version = kUnlistedInitializers;
   for (const ValueId id : model.main->initializers) {
     model[id].is_input = false;
     model[id].declared = nullptr;
@@ -28,12 +32,9 @@ void unlist_initializers(Model& model) {
   for_each_graph(*model.main, [](Graph& graph) { graph.listed_initializers.clear(); });
 }
 
-}  // namespace
-
 void raise_ir_version(Model& model, std::int64_t opset) {
-  const std::int64_t raised = std::max(model.ir_version, ir_version_of(opset));
-  if (model.ir_version < kUnlistedInitializers && raised >= kUnlistedInitializers) unlist_initializers(model);
-  model.ir_version = raised;
+  if (ir_version_of(opset) >= kUnlistedInitializers) unlist_initializers(model);
+  model.ir_version = std::max(model.ir_version, ir_version_of(opset));
 }
 
 void lower_ir_version(Model& model, std::int64_t opset) {

@@ -5,6 +5,8 @@
 
 namespace slicewise::convert {
 
+/// Raises the IR version to 4, where initializers need not be listed as inputs.
+void unlist_initializers(Model& model);
 /// Raises the IR version as far as the opset demands.
 void raise_ir_version(Model& model, std::int64_t opset);
 /// Lowers it to that of the opset, if the model uses nothing but ONNX's own operators.

@@ -35,8 +35,10 @@ void convert_node(Conversion& conversion, Graph& graph, Node& node, std::int64_t
   Edit edit(conversion, graph, node);
   for (std::int64_t opset = from + 1; opset <= conversion.target; ++opset) cross(edit, opset, &Step::up);
   for (std::int64_t opset = from; opset > conversion.target; --opset) cross(edit, opset, &Step::down);
-  if (node.is("GlobalLpPool") && target::loses_kernel(node.op_type, DType::Undefined, from, conversion.target))
-    spell_global_lp_pool(edit);
+  if (!edit.is_replaced() && target::loses_kernel(node.op_type, DType::Undefined, from, conversion.target)) {
+    if (node.is("GlobalLpPool")) spell_global_lp_pool(edit);
+    if (node.is("Swish")) spell_swish(edit);
+  }
   const auto convert_added = [&](const std::vector<Node*>& nodes) {
     for (Node* added : nodes) {
       try {

@@ -150,6 +150,28 @@ void spell_grouped_scales(Edit& edit) {
   spell_group_normalization(edit);
 }
 
+// Since opset 22, ceil_mode adds no window that would start in the padding.
+void require_every_window(Edit& edit) {
+  if (edit.integer("ceil_mode", 0) == 0) return;
+  const Integers kernel = edit.integers("kernel_shape");
+  const auto entry = [&](std::string_view name, std::size_t i, std::int64_t fallback) {
+    const Integers list = edit.integers(name);
+    return i < list.size() ? list[i] : fallback;
+  };
+  for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
+    const Wide window = Wide{kernel[axis] - 1} * entry("dilations", axis, 1) + 1;
+    const std::int64_t stride = entry("strides", axis, 1);
+    if (Wide{stride} + entry("pads", axis + kernel.size(), 0) <= window) continue;
+    const Shape pooled = edit.tensor(edit.node.output(0)).shape;
+    const bool is_ranked = axis + 2 < pooled.size() && axis + 2 < edit.shape(0).size();
+    const Dim size = is_ranked ? edit.shape(0)[axis + 2] : Dim::unknown();
+    const Dim padded = size + entry("pads", axis, 0) + entry("pads", axis + kernel.size(), 0);
+    const bool reaches_end =
+        is_ranked && proves(at_least((pooled[axis + 2] - 1) * stride + static_cast<std::int64_t>(window), padded));
+    if (!reaches_end) refuse("it may have one more window there, which starts in the padding");
+  }
+}
+
 void drop_dequantized_type(Edit& edit) {
   edit.remove_if("output_dtype", 0);
   edit.remove_if("output_dtype", static_cast<std::int64_t>(edit.operand(1).dtype));
@@ -298,6 +320,8 @@ constexpr auto kSteps = std::to_array<Step>({
 
     {21, "DequantizeLinear QuantizeLinear", nullptr, drop_quantization_options},
     {21, "GroupNormalization", scale_each_channel, spell_group_normalization},
+
+    {22, "AveragePool MaxPool", nullptr, require_every_window},
 
     {23, "DequantizeLinear", nullptr, drop_dequantized_type},
     {23, "QuantizeLinear", nullptr, [](Edit& e) { e.remove_if("precision", 0); }},

@@ -41,18 +41,16 @@ constexpr auto kKernelGaps = std::to_array<KernelGap>({
     {"Reshape", 19, 20, kFloat8s},
     {"RoiAlign", 22},
     {"Shape", 19, 20, kFloat8s},
+    {"Swish", 25},
 });
 
 }  // namespace
 
-bool loses_kernel(std::string_view op_type, DType dtype, std::int64_t from, std::int64_t to) {
-  const auto lacks = [&](std::int64_t opset) {
-    return std::ranges::any_of(kKernelGaps, [&](const KernelGap& gap) {
-      if (opset < gap.first || opset > gap.last || gap.op_type != op_type) return false;
-      return gap.types.empty() || contains(split_outside_brackets(gap.types, ' '), name_of(dtype));
-    });
-  };
-  return lacks(to) && !lacks(from);
+bool lacks_kernel(std::string_view op_type, DType dtype, std::int64_t opset) {
+  return std::ranges::any_of(kKernelGaps, [&](const KernelGap& gap) {
+    if (opset < gap.first || opset > gap.last || gap.op_type != op_type) return false;
+    return gap.types.empty() || contains(split_outside_brackets(gap.types, ' '), name_of(dtype));
+  });
 }
 
 }  // namespace slicewise::target

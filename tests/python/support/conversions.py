@@ -13,6 +13,7 @@ import onnx
 import onnxruntime
 import slicewise
 from onnx.backend.test.case import node
+from oracle import parse
 
 QUIET = 4
 RANDOM = re.compile("bernoulli|training_dropout|random")
@@ -37,6 +38,30 @@ def assert_close(found, expected, tolerance=1e-5):
     else:
         tolerance = max(tolerance, 4 * np.finfo(expected.dtype).eps)
         np.testing.assert_allclose(found, expected, rtol=10 * tolerance, atol=tolerance, strict=True)
+
+
+def feeds_for(model, size):
+    """Random inputs, with this size for every named dim."""
+    generator = np.random.default_rng(size)
+    feeds = {}
+    for each in model.graph.input:
+        shape = [size if dim.dim_param else dim.dim_value for dim in each.type.tensor_type.shape.dim]
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(each.type.tensor_type.elem_type)
+        values = generator.uniform(-1, 1, shape) if dtype.kind == "f" else generator.integers(0, 2, shape)
+        feeds[each.name] = np.asarray(values, dtype)
+    return feeds
+
+
+def graph(opset, inputs, body, outputs="", functions=""):
+    """A model from the parts of its text. Without `outputs`, they are the tensors that nothing reads."""
+    model = parse(f"g ({inputs}) => ({outputs}) {{ {body} }} {functions}", opset)
+    for each in (model, *model.functions):
+        del each.opset_import[1:3]
+    return model if outputs else slicewise.infer(model)
+
+
+def operators(model):
+    return [each.op_type for each in model.graph.node]
 
 
 def opset_of(model):

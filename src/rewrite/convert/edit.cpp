@@ -12,6 +12,20 @@ std::string_view bytes_of(std::span<const T> values) {
 
 }  // namespace
 
+void Conversion::infer(const Node& node, std::int64_t opset) const {
+  const std::array imports{Opset{{}, opset}};
+  const Graph stand_in{.opsets = imports};
+  // The node may stand in a branch, so what it requires is not kept.
+  Knowledge& knowledge = inference.knowledge();
+  const Facts::Scope scope(knowledge.facts());
+  const auto speculating = knowledge.speculate();
+  try {
+    inference.run_node(node, stand_in);
+  } catch (const CannotRun&) {
+    for (const ValueId id : node.outputs) knowledge.define(id, {.cause = {id, Reason::NeverRuns}});
+  }
+}
+
 Edit::Edit(Conversion& conversion, Graph& graph, Node& edited) : node(edited), conversion_(conversion), graph_(graph) {}
 
 const Attribute* Edit::attribute(std::string_view name) const {
@@ -160,8 +174,8 @@ ValueId Edit::add_value() {
 
 ValueId Edit::constant(const Literal& contents) {
   Model& model = conversion_.model;
-  const Literal& kept = *arena().make(
-      Literal{.dtype = contents.dtype, .dims = arena().copy(contents.dims), .bytes = arena().copy_text(*contents.bytes)});
+  const Literal& kept = *arena().make(Literal{
+      .dtype = contents.dtype, .dims = arena().copy(contents.dims), .bytes = arena().copy_text(*contents.bytes)});
   // Functions have no initializers.
   if (!graph_.is_within(*model.main)) return emit("Constant", {}, {tensor_attribute("value", kept)});
   const ValueId id = add_value();
@@ -214,15 +228,7 @@ Node& Edit::add_node(std::string_view op_type, std::span<const ValueId> inputs, 
 ValueId Edit::emit(std::string_view op_type, std::initializer_list<ValueId> inputs,
                    std::initializer_list<Attribute> attributes) {
   const Node& added = add_node(op_type, {inputs.begin(), inputs.size()}, {attributes.begin(), attributes.size()});
-  // The node may stand in a branch, so what it requires is not kept.
-  Knowledge& knowledge = conversion_.inference.knowledge();
-  const Facts::Scope scope(knowledge.facts());
-  const auto speculating = knowledge.speculate();
-  try {
-    conversion_.inference.run_node(added, conversion_.spelling);
-  } catch (const CannotRun&) {
-    knowledge.define(added.outputs[0], {.cause = {added.outputs[0], Reason::NeverRuns}});
-  }
+  conversion_.infer(added, kSpellingOpset);
   return added.outputs[0];
 }
 

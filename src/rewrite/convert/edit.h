@@ -25,11 +25,12 @@ struct Conversion {
   Model& model;
   Inference& inference;
   std::int64_t target;
-  /// Stands for the graph of a new node while that is inferred, to give it its opset.
-  const Graph& spelling;
   HashSet<ValueId> read{};
   /// A value of unknown type is taken to have any of these.
   std::vector<OperandType> types_in_use{};
+
+  /// Learns the outputs of a node that is spelled in this opset.
+  void infer(const Node& node, std::int64_t opset) const;
 };
 
 class Edit {

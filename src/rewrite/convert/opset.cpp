@@ -52,6 +52,8 @@ void convert_node(Conversion& conversion, Graph& graph, Node& node, std::int64_t
   if (edit.is_replaced()) return;
   require_fit(edit, conversion, from);
   converted.push_back(&node);
+  // Some of the oldest operators have no shape rule, and the steps of later nodes need ranks.
+  if (from < kOldestSignedOpset && !node.has_subgraphs && edit.after.empty()) conversion.infer(node, conversion.target);
   convert_added(edit.after);
 }
 
@@ -60,13 +62,14 @@ void convert_root(Conversion& conversion, Graph& root, std::int64_t from) {
     for_each_graph(root, [&](Graph& graph) {
       std::vector<Node*> converted;
       for (Node* node : graph.nodes) {
-        const Node original = *node;
-        const std::array first_output{node->output(0)};
+        // The steps may change its operator and its outputs.
+        ValueId output = node->output(0);
+        const Node original{.op_type = node->op_type, .name = node->name, .outputs = {&output, 1}};
         try {
           convert_node(conversion, graph, *node, from, converted);
         } catch (const Refusal& refusal) {
-          const Node shown{.op_type = original.op_type, .name = original.name, .outputs = conversion.model.arena.copy<ValueId>(first_output)};
-          refuse("{} cannot be converted to opset {}: {}", conversion.model.describe(shown), conversion.target, refusal.why);
+          const std::string described = conversion.model.describe(original);
+          refuse("{} cannot be converted to opset {}: {}", described, conversion.target, refusal.why);
         }
       }
       graph.nodes = std::move(converted);
@@ -114,19 +117,20 @@ void convert_functions(Conversion& conversion) {
 
 void require_known_opset(std::int64_t opset) {
   if (opset < kOldestSignedOpset || opset > newest_opset({}))
-    fail("there is no conversion to opset {}; there is one to each from {} to {}", opset, kOldestSignedOpset, newest_opset({}));
+    fail("there is no conversion to opset {}; there is one to each from {} to {}", opset, kOldestSignedOpset,
+         newest_opset({}));
 }
 
 void to_opset(Model& model, const Options& options, std::int64_t opset) {
   require_known_opset(opset);
   const std::int64_t from = opset_in_force(*model.main);
-  if (from > newest_opset({})) fail("the model has opset {}, and what changed after {} is not known", from, newest_opset({}));
+  if (from > newest_opset({}))
+    fail("the model has opset {}, and what changed after {} is not known", from, newest_opset({}));
   if (model.main->opset() == opset) return;
   {
-    const Graph spelling{.opsets = model.arena.copy<Opset>(std::array{Opset{{}, kSpellingOpset}})};
     Inference inference(model, *model.main, options);
     if (opset >= from) raise_ir_version(model, opset);
-    Conversion conversion{model, inference, opset, spelling};
+    Conversion conversion{model, inference, opset};
     conversion.types_in_use = types_in(inference.result());
     convert_functions(conversion);
     note_uses(conversion, *model.main);

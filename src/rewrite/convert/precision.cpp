@@ -5,6 +5,7 @@
 #include "ops/signature.h"
 #include "rewrite/convert/magnitudes.h"
 #include "rewrite/engine/decisions.h"
+#include "targets/onnxruntime/kernels.h"
 
 namespace slicewise::convert {
 namespace {
@@ -82,7 +83,8 @@ class Planner {
       // An input that is also an output has one name, and so one type.
       const bool is_input = model_[id].is_input;
       const bool fits = is_input ? plan_.halves.contains(id) : !magnitudes_.is_huge(id);
-      if (interface && !fits && !is_input) keep(text("output {}", quote(model_[id].name)), "it may be beyond float16's range");
+      if (interface && !fits && !is_input)
+        keep(text("output {}", quote(model_[id].name)), "it may be beyond float16's range");
       add_output(output, interface && fits);
     }
   }
@@ -101,7 +103,9 @@ class Planner {
   void plan_graph(Graph& graph) {
     for (Node* node : graph.nodes) {
       const auto is_float = [&](ValueId id) { return holds_floats(id); };
-      if (node->is("Constant") || !(std::ranges::any_of(node->inputs, is_float) || std::ranges::any_of(node->outputs, is_float))) continue;
+      if (node->is("Constant") ||
+          !(std::ranges::any_of(node->inputs, is_float) || std::ranges::any_of(node->outputs, is_float)))
+        continue;
       nodes_.push_back(node);
       const std::string why = inferred_.reached(graph) ? objection(*node) : "the types in its graph are not known";
       is_half_[node->id] = why.empty();
@@ -129,7 +133,8 @@ class Planner {
       if (!holds_floats(node.outputs[i])) continue;
       if (!converts(node, signature->outputs, i)) {
         if (i == 0) return false;
-      } else if (const std::string_view variable = signature->outputs.at(i)->variable; variable.empty() || !contains(converted, variable)) {
+      } else if (const std::string_view variable = signature->outputs.at(i)->variable;
+                 variable.empty() || !contains(converted, variable)) {
         return false;
       }
     }
@@ -169,6 +174,8 @@ class Planner {
       return holds_floats(id) && model_[id].initializer != nullptr && !Weights::can_read(*model_[id].initializer);
     };
     if (any_operand(is_unreadable)) return "its weights cannot be read";
+    const auto crashes = [&](const Node* reader) { return target::crashes_in_float16(inferred_, node, *reader); };
+    if (std::ranges::any_of(readers_[node.output(0)], crashes)) return std::string(target::kCrashes);
     return magnitudes_.objection(node);
   }
 
@@ -203,14 +210,16 @@ class Planner {
   }
 
   std::ptrdiff_t count_casts(const HashSet<ValueId>& values) const {
-    return std::ranges::count_if(values, [&](ValueId id) { return (plan_.halves.contains(id) ? demand_[id].full : demand_[id].half) > 0; });
+    return std::ranges::count_if(
+        values, [&](ValueId id) { return (plan_.halves.contains(id) ? demand_[id].full : demand_[id].half) > 0; });
   }
 
   // Free nodes that pass values to each other take the type that needs fewer Casts, unless they read weights.
   void settle_group(Node& first) {
     std::vector<Node*> group;
     const auto join = [&](Node* node) {
-      if (node != nullptr && is_half_[node->id] && is_free(*node) && settled_.insert(node).second) group.push_back(node);
+      if (node != nullptr && is_half_[node->id] && is_free(*node) && settled_.insert(node).second)
+        group.push_back(node);
     };
     join(&first);
     HashSet<ValueId> values;
@@ -234,7 +243,8 @@ class Planner {
     set_half(group, false);
     if (count_casts(values) >= as_half) return set_half(group, true);
     for (const Node* node : group) {
-      if (!takes_either(*node)) keep(model_.describe(*node), "it does no arithmetic, and float16 would take more Casts");
+      if (!takes_either(*node))
+        keep(model_.describe(*node), "it does no arithmetic, and float16 would take more Casts");
     }
   }
 

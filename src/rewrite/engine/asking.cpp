@@ -1,6 +1,7 @@
 // What a rewrite may ask of the graph.
 #include "ops/signature.h"
 #include "rewrite/engine/rewriter.h"
+#include "targets/onnxruntime/kernels.h"
 
 namespace slicewise::rewrite {
 
@@ -65,7 +66,8 @@ bool Rewriter::may_change_layout(const Node& node) const {
   const target::Quirks& quirks = settings.quirks;
   // What inference knows of the elements would be out of date.
   return !knowledge[result].has_values && !uses.is_removed(node) && !quirks.must_stay(node) &&
-         !quirks.must_keep_operator(node) && (!quirks.is_fused_at_load(node) || quirks.is_fused_in_any_layout(node)) && target::Quirks::may_share(model, node);
+         !quirks.must_keep_operator(node) && (!quirks.is_fused_at_load(node) || quirks.is_fused_in_any_layout(node)) &&
+         target::Quirks::may_share(model, node);
 }
 
 const Node* Rewriter::editable_producer(ValueId id) const {
@@ -73,6 +75,9 @@ const Node* Rewriter::editable_producer(ValueId id) const {
   return node != nullptr && is_editable(*node) ? node : nullptr;
 }
 
-bool Rewriter::has_operator(std::string_view op_type) const { return find_signature({}, op_type, opset()) != nullptr; }
+bool Rewriter::has_operator(std::string_view op_type) const {
+  return find_signature({}, op_type, opset()) != nullptr && !target::is_extension(op_type, opset()) &&
+         !target::lacks_kernel(op_type, DType::Float, opset());
+}
 
 }  // namespace slicewise::rewrite

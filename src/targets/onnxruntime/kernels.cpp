@@ -53,4 +53,23 @@ bool lacks_kernel(std::string_view op_type, DType dtype, std::int64_t opset) {
   });
 }
 
+bool is_extension(std::string_view op_type, std::int64_t opset) {
+  return op_type == "SimplifiedLayerNormalization" || (op_type == "LayerNormalization" && opset < 17) ||
+         (op_type == "ThresholdedRelu" && opset < 10) || (op_type == "MeanVarianceNormalization" && opset < 9);
+}
+
+// On a CPU it casts a MatMul's operands to float32. To fuse a Transpose that moves the first axis behind the other
+// batch axes, it swaps that with the Cast, and leaves the graph half done if the operands then differ in rank.
+bool crashes_in_float16(const Inferred& inferred, const Node& transpose, const Node& reader) {
+  if (!transpose.is("Transpose") || !reader.is("MatMul")) return false;
+  const Attribute* order = transpose.attribute("perm");
+  if (order == nullptr || order->integers.size() < 3) return false;
+  for (std::int64_t axis = 0; axis + 2 < std::ssize(order->integers); ++axis) {
+    if (order->integers[axis] != axis + 1) return false;
+  }
+  const Tensor& left = inferred[reader.input(0)];
+  const Tensor& right = inferred[reader.input(1)];
+  return !left.ranked || !right.ranked || left.shape.size() != right.shape.size();
+}
+
 }  // namespace slicewise::target

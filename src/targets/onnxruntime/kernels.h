@@ -1,11 +1,12 @@
 // Where the runtime lacks a kernel that ONNX's text allows.
 #pragma once
 
-#include "ir/graph.h"
+#include "infer/inferred.h"
 
 namespace slicewise::target {
 
 inline constexpr std::string_view kNoKernel = "onnxruntime has no kernel for it there";
+inline constexpr std::string_view kCrashes = "in float16 it would crash onnxruntime's optimiser";
 
 /// Whether it cannot run the operator at this opset, on this type of first input, though it can at another.
 bool lacks_kernel(std::string_view op_type, DType dtype, std::int64_t opset);
@@ -13,5 +14,11 @@ bool lacks_kernel(std::string_view op_type, DType dtype, std::int64_t opset);
 inline bool loses_kernel(std::string_view op_type, DType dtype, std::int64_t from, std::int64_t to) {
   return lacks_kernel(op_type, dtype, to) && !lacks_kernel(op_type, dtype, from);
 }
+
+/// Whether it adds the operator to ONNX's domain at this opset. Signatures admit it, but onnx.checker does not.
+bool is_extension(std::string_view op_type, std::int64_t opset);
+
+/// Whether it crashes on loading a model in which this Transpose has float16 and this node reads it.
+bool crashes_in_float16(const Inferred& inferred, const Node& transpose, const Node& reader);
 
 }  // namespace slicewise::target

@@ -114,6 +114,12 @@ def test_operators_without_a_float16_form(halve):
     assert kept == {"Celu": "it has no float16 form"}
 
 
+def test_a_transposed_batch_before_a_product_with_a_matrix(halve):
+    body = 's = Squeeze(x, "[1]") t = Transpose<perm = [1, 0, 2]>(s) y = MatMul(t, "noise(1, 4, 4)")'
+    _, kept = halve(graph(21, "float[n, 1, 2, 4] x", body), float16_interface=True)
+    assert "crash" in kept["Transpose"]
+
+
 def test_data_that_is_only_moved_is_not_cast(halve):
     half, _ = halve(graph(21, X, "t = Transpose(x) y = Concat<axis = 0>(t, t)"))
     assert "Cast" not in operators(half)
@@ -130,7 +136,10 @@ def test_subgraphs_and_functions(halve):
                    d = Identity(c) p = MatMul(v, "noise(2, 4, 4)") w = local.F(p, h) e = Neg(w) }}>"""
     model = graph(21, X, body, "float[n, 4] y, float[3, n, 4] all", "F (a, b) => (c) { t = Add(a, b) c = Tanh(t) }")
     half, kept = halve(model)
-    assert (weight_types(half) & {TensorProto.FLOAT, TensorProto.FLOAT16}, list(kept)) == ({TensorProto.FLOAT16}, ["Loop"])
+    assert (weight_types(half) & {TensorProto.FLOAT, TensorProto.FLOAT16}, list(kept)) == (
+        {TensorProto.FLOAT16},
+        ["Loop"],
+    )
 
 
 def test_a_mask_is_followed_out_of_a_branch(halve):

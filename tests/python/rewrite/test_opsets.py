@@ -46,7 +46,7 @@ OLD = [
     (9, IMAGE, "y = Pad<pads = [0, 0, 1, 2, 0, 0, 3, 0], value = 1.5>(x)"),
     (9, "float16[n, 3] x", "y = Clip<max = 0.5>(x)"),
     (9, IMAGE, "y = Slice<starts = [1], ends = [-1], axes = [3]>(x) v, i = TopK<k = 2>(x)"),
-    (9, IMAGE, 'y = Scatter<axis = 1>(x, "[[[[1]]]]", "[[[[7.]]]]")'),
+    (9, "float[1, 2, 5, 6] x", 'y = Scatter<axis = 1>(x, "[[[[1]]]]", "[[[[7.]]]]")'),
     (7, IMAGE, 'w = Abs("noise(1, 2, 5, 6)") y = BatchNormalization<spatial = 0>(x, w, w, w, w)'),
     (7, "float[2, 2, 5, 6] x", "y = MeanVarianceNormalization<across_channels = 1>(x)"),
     (9, IMAGE, "y = Affine<alpha = 2., beta = 1.>(x)"),
@@ -97,7 +97,7 @@ def test_scales_of_groups_become_those_of_channels():
         assert_close(run(convert(model, opset), feeds), run(model, feeds))
 
 
-@pytest.mark.parametrize(("opset", "kept"), [(24, ["Plain"]), (9, ["Plain", "Reduce", "Outer"])])
+@pytest.mark.parametrize(("opset", "kept"), [(24, ["Plain"]), (12, ["Plain", "Reduce", "Outer"])])
 def test_functions_stay_unless_a_caller_gives_what_changes(opset, kept):
     functions = """
         Plain (a) => (b) { t = Unsqueeze<axes = [0]>(a) b = Softmax<axis = 1>(t) }
@@ -123,7 +123,7 @@ def test_ir_version_falls_with_the_opset():
 
 
 def test_nodes_that_vanish_need_no_spelling():
-    model = graph(21, "float[3] x", 'r = Range("0.", "3.", "1.") y = Add(x, r)')
+    model = graph(21, "float[3] x", 'i = Range("0", "3", "1") r = Cast<to = 1>(i) y = Add(x, r)')
     assert operators(convert(model, 7)) == ["Add"]
 
 
@@ -139,7 +139,7 @@ def test_fusions_stay_within_the_target():
         (21, 13, "int32[2] x", "y = Relu(x)", "its 'X' cannot be int32 there"),
         (21, 12, "float[2, 2] x, int64[1] a", "y = ReduceSum(x, a)", "its input 'axes' is not a constant"),
         (21, 13, "float[n] x, int64[2] s", "y = Reshape<allowzero = 1>(x, s)", "may be 0"),
-        (21, 8, "float[2, 2] x", "y = Trilu(x)", "its spelling needs Where"),
+        (21, 8, "float[2, 2] x", "y = Trilu(x)", "its spelling needs Range"),
         (11, 13, "float[n, m, k] x", "y = Softmax(x)", "needs opset 14"),
         (21, 22, "float[2] x", "y = RandomNormalLike(x)", "no kernel"),
         (22, 21, "float[1, 1, 2] x", "y = MaxPool<kernel_shape = [1], strides = [2], ceil_mode = 1>(x)", "window"),

@@ -117,6 +117,57 @@ std::optional<ValueId> emit_inside(Rewriter& rw, ValueId source, const Windows& 
   return emit_slice(rw, source, std::array{*built_starts, *built_ends, rw.constant(axes)});
 }
 
+// The only axis that the windows cut, if they cut it at fixed places.
+std::optional<std::size_t> only_fixed_cut(const Windows& windows, Shape shape) {
+  SmallVector<std::size_t> cut;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (!is_whole(windows[axis], shape[axis])) cut.push_back(axis);
+  }
+  if (cut.size() != 1 || !as_constants(Dims{shape[cut[0]], windows[cut[0]].start, windows[cut[0]].count}))
+    return std::nullopt;
+  return cut[0];
+}
+
+// The pieces that make up a part of the data. After an earlier assignment they are in the operands of its Concat.
+std::vector<Piece> kept_pieces(Rewriter& rw, ValueId data, const Windows& windows) {
+  const Shape shape = shape_of(rw, data);
+  const Node* concat = rw.has_one_reader(data) ? rw.producer(data, "Concat") : nullptr;
+  const auto axis = concat != nullptr ? only_fixed_cut(windows, shape) : std::nullopt;
+  if (!axis || wrap_index(rw.op(*concat).integer("axis"), shape.size()) != *axis) return {{data, windows}};
+  std::vector<Piece> pieces;
+  Dim offset = 0;
+  for (std::size_t i = 0; i < concat->inputs.size(); ++i) {
+    Piece piece{rw.input(*concat, i), windows};
+    Dims others(shape_of(rw, piece.source));
+    if (others.size() != shape.size()) return {{data, windows}};
+    const Dim length = std::exchange(others[*axis], shape[*axis]);
+    if (!length.is_constant() || !same_shape(others, shape)) return {{data, windows}};
+    const Dim start = max(windows[*axis].start - offset, 0);
+    const Dim end = min(windows[*axis].at(windows[*axis].count) - offset, length);
+    piece.windows[*axis] = {start, 1, end - start};
+    if (start.offset() < end.offset()) pieces.push_back(piece);
+    offset = offset + length;
+  }
+  return pieces;
+}
+
+// In x[a:b] = f(x[a:b]), the slice that is read and those that are kept become one Split, so they cost nothing.
+bool completes_a_split(Rewriter& rw, const Node& scatter) {
+  const ValueId data = scatter.input(0);
+  const auto siblings = rw.index.slices.find(data);
+  if (siblings == rw.index.slices.end() || !rw.settings.has_rewrite("slices-to-split")) return false;
+  const auto windows = assigned_slice(rw, scatter);
+  if (!windows || !only_fixed_cut(*windows, shape_of(rw, data)) || rw.producer(data, "Concat") != nullptr) return false;
+  const auto reads_the_slice = [&](const Node* slice) {
+    if (rw.uses.is_removed(*slice) || rw.model[slice->output(0)].graph != rw.model[scatter.output(0)].graph)
+      return false;
+    const auto piece = piece_of(rw, slice->output(0));
+    return piece && std::ranges::equal(piece->windows, *windows, same_elements);
+  };
+  return std::ranges::equal(shape_of(rw, scatter.input(2)), *windows, proves_equal, {}, &Window::count) &&
+         std::ranges::any_of(siblings->second, reads_the_slice);
+}
+
 }  // namespace
 
 std::optional<std::vector<std::int64_t>> constant_indices_of(Rewriter& rw, ValueId id) {
@@ -149,9 +200,12 @@ std::optional<ValueId> emit_slice_assignment(Rewriter& rw, const Node& scatter) 
     const auto keep = [&](Dim start, Dim count) {
       if (proves(at_most(count, 0))) return true;
       (*windows)[axis] = {start, 1, count};
-      const auto kept = emit_inside(rw, scatter.input(0), *windows);
-      if (kept) parts.push_back(*kept);
-      return kept.has_value();
+      for (const Piece& piece : kept_pieces(rw, scatter.input(0), *windows)) {
+        const auto kept = emit_inside(rw, piece.source, piece.windows);
+        if (!kept) return false;
+        parts.push_back(*kept);
+      }
+      return true;
     };
     if (!keep(0, assigned.start)) return std::nullopt;
     parts.push_back(*result);
@@ -175,7 +229,7 @@ bool drop_whole_scatter(Rewriter& rw, const Node& node) {
 bool assign_by_concat(Rewriter& rw, const Node& node) {
   const auto assigned = emit_slice_assignment(rw, node);
   if (!assigned) return rw.decline("it is not known to assign a slice with steps of 1");
-  return rw.replace(node, *assigned, Gain::NoLoss);
+  return rw.replace(node, *assigned, completes_a_split(rw, node) ? Gain::Any : Gain::NoLoss);
 }
 
 }  // namespace slicewise::rewrite

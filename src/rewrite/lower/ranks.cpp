@@ -58,6 +58,8 @@ class RankLimiter {
     if (node_.is("Expand")) return lower_expand();
     if (node_.is("Slice")) return lower_slice();
     if (node_.is("Gather")) return lower_gather();
+    if (node_.is("Pad")) return lower_pad();
+    if (node_.is("Tile")) return lower_tile();
     if (node_.op_type.starts_with("Reduce")) return lower_reduction();
     if (has_trait(node_, kElementwise) && node_.outputs.size() == 1) return lower_broadcast(0);
     if (node_.is("Concat") || node_.is("Split") || node_.is("ArgMax") || node_.is("ArgMin"))
@@ -175,9 +177,7 @@ class RankLimiter {
     const auto groups = group_broadcast(node_.inputs.first(1), 0);
     if (!groups) return cannot_join();
     const Dims joined = joined_shape(result_shape(), *groups);
-    const auto target = build_sizes(rw_, joined);
-    if (!target) throw Undetermined();
-    return finish(rw_.emit("Expand", {broadcast_operand(node_.input(0), *groups), *target}), joined);
+    return finish(rw_.emit("Expand", {broadcast_operand(node_.input(0), *groups), sizes(joined)}), joined);
   }
 
   bool lower_product() {
@@ -274,6 +274,47 @@ class RankLimiter {
     }
     const ValueId data = operand_as(node_.input(0), joined_shape(from, *groups));
     return finish(emit_slice(rw_, data, operands), joined_shape(result_shape(), *groups));
+  }
+
+  ValueId sizes(const Dims& values) {
+    const auto built = build_sizes(rw_, values);
+    if (!built) throw Undetermined();
+    return *built;
+  }
+
+  bool lower_pad() {
+    const Shape from = shape(node_.input(0));
+    const auto amounts = rules::pad_amounts(op_);
+    Axes padded;
+    for (std::size_t axis = 0; axis < amounts.size(); ++axis) {
+      if (amounts[axis].first != 0 || amounts[axis].second != 0) padded.push_back(axis);
+    }
+    const auto groups = group_around(from, padded);
+    if (!groups) return cannot_join();
+    if (!op_.has(1)) return cannot_lower(rw_, node_, "a Pad is lowered from opset 11");
+    Dims pads;
+    for (const Axes& group : *groups) pads.push_back(amounts[group[0]].first);
+    for (const Axes& group : *groups) pads.push_back(amounts[group[0]].second);
+    SmallVector<ValueId> operands{operand_as(node_.input(0), joined_shape(from, *groups)), sizes(pads)};
+    if (op_.has(2)) operands.push_back(node_.input(2));
+    return finish(rw_.emit("Pad", operands, node_.attributes), joined_shape(result_shape(), *groups));
+  }
+
+  // To repeat an axis is to repeat it together with later ones that are not repeated, but not with earlier ones.
+  bool lower_tile() {
+    const Shape from = shape(node_.input(0));
+    const Dims repeats = op_.elements(1);
+    Integers roles;
+    std::int64_t run = 0;
+    for (std::size_t axis = 0; axis < from.size(); ++axis) {
+      if (repeats[axis] != 1) ++run;
+      roles.push_back(repeats[axis] == 1 && from[axis] == 1 ? kIdle : run);
+    }
+    const auto groups = group_axes(from, roles);
+    if (!groups) return cannot_join();
+    const ValueId data = operand_as(node_.input(0), joined_shape(from, *groups));
+    const ValueId tiled = rw_.emit("Tile", {data, sizes(joined_shape(repeats, *groups))});
+    return finish(tiled, joined_shape(result_shape(), *groups));
   }
 
   bool lower_reduction() {

@@ -221,7 +221,8 @@ class Finder {
       return knowledge_.cause_of(Shape(&dim, 1)).reason == Reason::RuntimesDiffer;
     };
     const auto is_sentinel = [](Dim end) { return end.constant() >= kMaxSize; };
-    const bool differs_in_shape = !node.is("Slice") || std::ranges::any_of(knowledge_[node.input(2)].values, is_sentinel);
+    const bool differs_in_shape =
+        !node.is("Slice") || std::ranges::any_of(knowledge_[node.input(2)].values, is_sentinel);
     return differs_in_shape && std::ranges::none_of(to, is_in_question) && std::ranges::any_of(from, &Dim::is_constant);
   }
 
@@ -284,6 +285,13 @@ class Finder {
            std::ranges::equal(*declared->type.shape, tensor.shape, is_told);
   }
 
+  bool has_only_a_rank(ValueId id) const {
+    const Tensor& tensor = knowledge_[id];
+    const auto is_dynamic = [](Dim dim) { return !dim.is_constant() && !traits_of(dim).unbacked; };
+    return tensor.ranked && !tensor.has_values && !tensor.shape.empty() &&
+           std::ranges::all_of(tensor.shape, is_dynamic);
+  }
+
   // An empty stack keeps its shape only if a runtime learns nothing new about all that the body's output comes from.
   void hide_sources_of_idle_outputs() {
     const HashSet<ValueId>& idle_outputs = knowledge_.findings().idle_outputs;
@@ -295,7 +303,8 @@ class Finder {
       pending.pop_back();
       if (!met.insert(id).second || is_evident(model_, id)) continue;
       const Value& value = model_[id];
-      if (knowledge_.reached(*value.graph) && !idle_outputs.contains(id) && is_fully_declared(id)) continue;
+      const bool is_all_told = is_fully_declared(id) || (has_only_a_rank(id) && ranks.knows(id));
+      if (knowledge_.reached(*value.graph) && !idle_outputs.contains(id) && is_all_told) continue;
       hide(id, ranks.knows(id) ? Hidden::Sizes : Hidden::Rank);
       if (value.producer != nullptr) for_each_use(*value.producer, [&](ValueId source) { pending.push_back(source); });
     }

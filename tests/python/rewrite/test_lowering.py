@@ -141,6 +141,14 @@ def test_scatters_go(inputs, nodes, form, tmp_path):
     assert not {"ScatterND", "ScatterElements"} & operators(result.graph)
 
 
+def test_updates_of_slices_in_place_need_no_scatter_by_default(tmp_path):
+    nodes = """a = Slice (x, "[0]", "[2]")  u = Sin (a)  t = ScatterND (x, "[[0], [1]]", u)
+        b = Slice (t, "[2]", "[4]")  v = Cos (b)  y = ScatterND (t, "[[2], [3]]", v)"""
+    result, _ = lowered(graph("float[7, n] x", nodes), [], tmp_path)
+    assert operators(result.graph) == {"Split", "Sin", "Cos", "Concat"}
+    assert len(result.graph.node) <= 5
+
+
 def test_a_sum_at_repeated_indices_stays(tmp_path):
     model = graph("float[3] x, float[2] u", 'y = ScatterElements <reduction = "add"> (x, "[1, -2]", u)')
     [why] = lowered(model, "no-scatter", tmp_path)[1]
@@ -165,6 +173,8 @@ def highest_rank(model):
         "c = Transpose <perm = [0, 1, 2, 3, 5, 4]> (a)  b = MatMul (a, c)",
         'b = MatMul (a, "float32(ones(2, 3))")',
         'c = Unsqueeze (a, "[3]")  b = Expand (c, "[3, 1, 1, 1]")',
+        'b = Pad <mode = "edge"> (a, "[1, 0, 0, 2]", "", "[2, 5]")',
+        'b = Tile (a, "[1, 1, 2, 1, 3, 1]")',
         "c = ArgMax <axis = 2, keepdims = 0> (a)  b = Cast <to = 1> (c)",
     ],
 )

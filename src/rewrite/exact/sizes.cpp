@@ -1,5 +1,5 @@
 // Tensors whose symbolic values are known, computed in the fewest nodes.
-#include "rewrite/rewrites.h"
+#include "rewrite/lower/lower.h"
 
 namespace slicewise::rewrite {
 namespace {
@@ -44,7 +44,7 @@ class Builder {
     const auto holders = table.find(*std::ranges::find_if_not(values, &Dim::is_constant));
     if (holders == table.end()) return found;
     for (const ValueId id : holders->second) {
-      if (!rw_.can_use(id) || contains(avoided_, id)) continue;
+      if (!rw_.can_use(id) || contains(avoided_, id) || is_view_above_limit(rw_, id)) continue;
       const Tensor tensor = rw_.tensor(id);
       const auto dims = as_elements ? tensor.values : tensor.shape;
       if (as_elements && (tensor.dtype != DType::Int64 || tensor.shape.size() > 1)) continue;
@@ -159,10 +159,12 @@ std::optional<ValueId> build_sizes(Rewriter& rw, std::span<const Dim> values, bo
 }
 
 bool rebuild_sizes(Rewriter& rw, const Node& node) {
-  if (node.outputs.size() != 1 || !rw.knowledge[node.outputs[0]].has_integers()) return rw.decline("its result is no known list of sizes");
+  if (node.outputs.size() != 1 || !rw.knowledge[node.outputs[0]].has_integers())
+    return rw.decline("its result is no known list of sizes");
   const Tensor tensor = rw.tensor(node.outputs[0]);
   const auto symbolic = std::ranges::find_if_not(tensor.values, &Dim::is_constant);
-  if (symbolic == tensor.values.end() || !std::ranges::all_of(tensor.values, has_recipe)) return rw.decline("its values are constants, or do not follow from sizes alone");
+  if (symbolic == tensor.values.end() || !std::ranges::all_of(tensor.values, has_recipe))
+    return rw.decline("its values are constants, or do not follow from sizes alone");
   for (const ValueId id : rw.index.with_element[*symbolic]) {
     const Tensor other = rw.tensor(id);
     const bool is_same = other.dtype == tensor.dtype && std::ranges::equal(other.shape, tensor.shape) &&

@@ -20,6 +20,8 @@ bool lower_scatter(Rewriter& rw, const Node& node);
 
 // ranks.cpp
 bool lower_rank(Rewriter& rw, const Node& node);
+/// Whether the value only reshapes another to a rank above the limit, so that it goes once nothing reads it.
+bool is_view_above_limit(Rewriter& rw, ValueId id);
 /// If a limit is asked for and not yet on, turns it on and leaves only the rewrites that raise no rank.
 bool start_limiting_ranks(Settings& settings);
 

@@ -9,7 +9,7 @@ namespace {
 // These never make a tensor of a higher rank than they find.
 constexpr auto kRankKeepingRewrites = std::to_array<std::string_view>(
     {"duplicate-constant", "common-subexpression", "copied-dims", "explicit-target", "no-op", "constant-folding",
-     "size-arithmetic", "reshape-chain", "reshape-target", "fixed-target"});
+     "size-arithmetic", "reshape-chain", "reshape-target", "fixed-target", "expand-target"});
 
 // Neighbouring axes with the same role can be joined. A role is one of these, or any number from 0.
 constexpr std::int64_t kIdle = -1;   // It is 1 in every operand, so it can be left out.
@@ -58,6 +58,7 @@ class RankLimiter {
     if (node_.is("Expand")) return lower_expand();
     if (node_.is("Slice")) return lower_slice();
     if (node_.is("Gather")) return lower_gather();
+    if (node_.is("Shape")) return lower_shape();
     if (node_.is("Pad")) return lower_pad();
     if (node_.is("Tile")) return lower_tile();
     if (node_.op_type.starts_with("Reduce")) return lower_reduction();
@@ -282,6 +283,12 @@ class RankLimiter {
     return *built;
   }
 
+  bool lower_shape() {
+    if (!is_view_above_limit(rw_, node_.input(0))) return cannot_lower(rw_, node_, "it reads a tensor that stays");
+    const Tensor result = rw_.tensor(node_.output(0));
+    return result.has_integers() && rw_.replace(node_, sizes(Dims(result.values)), Gain::Any);
+  }
+
   bool lower_pad() {
     const Shape from = shape(node_.input(0));
     const auto amounts = rules::pad_amounts(op_);
@@ -406,6 +413,13 @@ bool lower_rank(Rewriter& rw, const Node& node) {
   if (std::ranges::none_of(node.inputs, is_high) && std::ranges::none_of(node.outputs, is_high))
     return rw.decline("its ranks are within the limit");
   return RankLimiter(rw, node).lower();
+}
+
+bool is_view_above_limit(Rewriter& rw, ValueId id) {
+  const Lowering& lowering = rw.settings.lowering;
+  if (!lowering.limits_rank_now || rw.knowledge[id].shape.size() <= lowering.max_rank) return false;
+  const Node* view = rw.producer(id);
+  return view != nullptr && has_trait(*view, kKeepsOrder) && !rw.uses.is_guard(*view);
 }
 
 bool start_limiting_ranks(Settings& settings) {

@@ -9,6 +9,8 @@ import pytest
 import slicewise as sw
 from changed_results import find_difference
 
+pytestmark = pytest.mark.filterwarnings("ignore:.* is not lowered")
+
 POINTS = [{"n": size} for size in (0, 1, 2, 5)]
 
 
@@ -175,6 +177,7 @@ def highest_rank(model):
         'c = Unsqueeze (a, "[3]")  b = Expand (c, "[3, 1, 1, 1]")',
         'b = Pad <mode = "edge"> (a, "[1, 0, 0, 2]", "", "[2, 5]")',
         'b = Tile (a, "[1, 1, 2, 1, 3, 1]")',
+        "s = Shape (a)  c = Expand (a, s)  f = Cast <to = 1> (s)  t = ReduceSum (f)  b = Add (c, t)",
         "c = ArgMax <axis = 2, keepdims = 0> (a)  b = Cast <to = 1> (c)",
     ],
 )

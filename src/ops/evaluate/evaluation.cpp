@@ -205,7 +205,8 @@ void Evaluation::give_picked(const Indices& positions, std::initializer_list<std
     const TensorBytes part = weights.read(operand(i));
     all += part.bytes();
   }
-  spend(static_cast<double>(all.size() / width + positions.size()));
+  const std::size_t source_count = all.size() / width;
+  spend(static_cast<double>(source_count + positions.size()));
   char* out = hold_result().data();
   for (const std::int64_t position : positions) {
     if (position != kZero) all.copy(out, width, position * width);

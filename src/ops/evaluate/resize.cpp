@@ -77,6 +77,8 @@ void resize_nearest(Evaluation& e, std::span<const ResizedAxis> axes) {
   std::vector<Indices> picked;
   for (const ResizedAxis& axis : axes) {
     require(is_modern(e) || axis.scale >= 1, "runtimes differ on how this opset shrinks an axis");
+    // onnxruntime mixes two precisions in this mode.
+    const bool trusts_ties = mode != "half_pixel_symmetric" || axis.scale == 1;
     const auto nearest = [&](double x) { return nearest_index(rounding, x, axis.from); };
     Indices& indices = picked.emplace_back();
     for (std::int64_t i = 0; i < axis.to; ++i) {
@@ -84,7 +86,7 @@ void resize_nearest(Evaluation& e, std::span<const ResizedAxis> axes) {
       const double finer = source_coordinate<double>(mode, axis, i);
       const bool is_clear = nearest(std::min(x, finer) - kDoubt) == nearest(std::max(x, finer) + kDoubt);
       const bool is_exact_tie = 2 * x == std::floor(2 * x) && nearest(x) == nearest(finer);
-      require(is_clear || is_exact_tie, "rounding decides which element is nearest");
+      require(is_clear || (is_exact_tie && trusts_ties), "rounding decides which element is nearest");
       indices.push_back(nearest(x));
     }
   }

@@ -50,7 +50,7 @@ def simplified(model, **options):
 
 # Too many elements for inference to follow them. The large ones are computed only when they are written.
 SMALL = {"a": noise(6, 5, 7), "b": noise(5, 1), "i": (noise(6, 5, 7) * 50).astype(np.int32)}
-LARGE = {"a": noise(66, 50, 70), "b": noise(50, 1), "i": (noise(66, 50, 70) * 50).astype(np.int32)}
+LARGE = {"a": noise(42, 50, 70), "b": noise(50, 1), "i": (noise(42, 50, 70) * 50).astype(np.int32)}
 
 STREAMED = [
     "y = Transpose <perm = [2, 0, 1]> (a)",
@@ -157,6 +157,11 @@ def test_a_rounded_value_decides_no_index():
         ('m = Mul (a, "1e30")  y = Cast <to = 10> (m)', "overflows 16 bits"),
         ('y = ReduceProd (i, "[0, 1]")', "overflow"),
         ('v = Slice (a, "[0]", "[2]")  y = ScatterND (a, "[[1], [1]]", v)', "twice"),
+        (
+            'y = Resize <nearest_mode = "floor", coordinate_transformation_mode = "half_pixel_symmetric">'
+            ' (a, , , "[2, 5, 7]")',
+            "which element is nearest",
+        ),
         ("y = RandomUniformLike (a)", "random"),
         ('y = DequantizeLinear (i, "0.5")', "quantised"),
         ('y = Tile (a, "[9, 9, 9]")', "fold limit"),

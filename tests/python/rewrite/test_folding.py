@@ -158,8 +158,10 @@ def test_a_rounded_value_decides_no_index():
         ('y = ReduceProd (i, "[0, 1]")', "overflow"),
         ('v = Slice (a, "[0]", "[2]")  y = ScatterND (a, "[[1], [1]]", v)', "twice"),
         (
-            'y = Resize <nearest_mode = "floor", coordinate_transformation_mode = "half_pixel_symmetric">'
-            ' (a, , , "[2, 5, 7]")',
+            (
+                'y = Resize <nearest_mode = "floor", coordinate_transformation_mode = "half_pixel_symmetric">'
+                ' (a, , , "[2, 5, 7]")'
+            ),
             "which element is nearest",
         ),
         ("y = RandomUniformLike (a)", "random"),

@@ -226,6 +226,15 @@ class Finder {
     return differs_in_shape && std::ranges::none_of(to, is_in_question) && std::ranges::any_of(from, &Dim::is_constant);
   }
 
+  // Its optimiser makes constants of computed bounds, if it learns the sizes that they come from.
+  void hide_what_it_is_judged_by(const Node& node) {
+    hide_with_sources({node.input(0)}, Hidden::Sizes);
+    if (!node.is("Slice")) return;
+    for (const ValueId bound : node.inputs | std::views::drop(1)) {
+      if (bound != kAbsent && knowledge_[bound].has_constants()) hide_with_sources({bound}, Hidden::Sizes);
+    }
+  }
+
   // Its optimiser fails to inline a branch in which it has already inlined another.
   void hide_nested_conditions(const Graph& branch) {
     for (const Node* node : branch.nodes) {
@@ -246,7 +255,7 @@ class Finder {
     for (const Node* node : graph.nodes) {
       if (const Hidden level = hidden_for_concat(knowledge_, *node); level != Hidden::Nothing)
         hide_with_sources({node->inputs.begin(), node->inputs.end()}, level);
-      if (is_misjudged(*node)) hide_with_sources({node->input(0)}, Hidden::Sizes);
+      if (is_misjudged(*node)) hide_what_it_is_judged_by(*node);
       if (broadcasts_a_label(knowledge_, *node)) {
         hide_with_sources({node->inputs.begin(), node->inputs.end()}, Hidden::Sizes);
         misled_.insert(node->output(0));

@@ -244,7 +244,7 @@ void convert_opset(Model& model, const Options& options, const Settings& setting
   } else if (const std::size_t dead = clean_up(model, roots_of(model))) {
     settings.outcome.rewrites["dead-node"] += dead;
   }
-  convert::to_opset(model, options, opset);
+  convert::to_opset(model, options, opset, settings.outcome);
 }
 
 }  // namespace
@@ -276,8 +276,11 @@ Outcome simplify(Model& model, const Options& options, const SimplifyOptions& ch
   }
   if (!choices.explain.empty()) outcome.explained = describe_node(model, choices.explain);
   if (choices.opset != 0) convert_opset(model, options, settings);
+  const bool halves = choices.float16 || choices.float16_interface;
+  // Each call of a function may need other types.
+  if (halves) inline_functions(model, outcome);
   rewrite_model(model, options, settings);
-  if (choices.float16 || choices.float16_interface) {
+  if (halves) {
     outcome.kept_float32 = convert::to_float16(model, options, choices.float16_interface);
     rewrite_only(model, options, settings, {"no-op", "cast-chain"});
   }

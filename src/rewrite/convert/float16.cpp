@@ -7,7 +7,6 @@
 #include "ops/operators.h"
 #include "ops/signature.h"
 #include "rewrite/convert/convert.h"
-#include "rewrite/convert/functions.h"
 #include "rewrite/convert/ir_version.h"
 #include "rewrite/convert/magnitudes.h"
 #include "rewrite/convert/precision.h"
@@ -90,7 +89,8 @@ class Halver {
     Attribute typed = cast_to(DType::Float16);
     if (node->is("ConstantOfShape")) {
       static constexpr std::array<std::int64_t, 1> kOneElement{1};
-      static constexpr Literal kZero{.dtype = DType::Float16, .dims = kOneElement, .bytes = std::string_view("\0\0", 2)};
+      static constexpr Literal kZero{
+          .dtype = DType::Float16, .dims = kOneElement, .bytes = std::string_view("\0\0", 2)};
       const Attribute* fill = node->attribute("value");
       typed = tensor_attribute("value", fill != nullptr ? halved(model_.weights(), *fill->literal) : kZero);
     }
@@ -103,7 +103,8 @@ class Halver {
     std::vector<Node*> nodes;
     const auto place = [&](ValueId id) {
       const auto twin = twins_.find(id);
-      if (twin != twins_.end() && model_[twin->second].producer != nullptr) nodes.push_back(model_[twin->second].producer);
+      if (twin != twins_.end() && model_[twin->second].producer != nullptr)
+        nodes.push_back(model_[twin->second].producer);
     };
     for (const Port& input : graph.inputs) place(input.value);
     for (const ValueId id : graph.initializers) {
@@ -129,23 +130,13 @@ class Halver {
   HashSet<ValueId> half_twins_;
 };
 
-// Each call of a function may need other types.
-void inline_every_function(Model& model) {
-  HashSet<const Graph*> bodies;
-  for (const Function& function : model.functions) bodies.insert(function.body);
-  if (bodies.empty()) return;
-  expand_calls(model);
-  inline_functions(model, std::move(bodies));
-  rewrite::settle_names(model, *model.main);
-}
-
 }  // namespace
 
 std::vector<SimplifyReport::KeptNode> to_float16(Model& model, const Options& options, bool interface) {
   if (opset_in_force(*model.main) < kOldestSignedOpset)
     fail("float16 needs opset {} or later; convert the model's opset too", kOldestSignedOpset);
   unlist_initializers(model);
-  inline_every_function(model);
+  expand_calls(model);
   PrecisionPlan plan = plan_precision(model, Inference(model, *model.main, options).result(), interface);
   Halver(model, plan).run();
   rewrite::settle_names(model, *model.main);

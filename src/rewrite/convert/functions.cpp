@@ -69,66 +69,32 @@ class CallReader {
   HashSet<ValueId> met_;
 };
 
-// The call's own copy of the body has the caller's operands and attributes already.
-std::vector<Node*> adopt_callee(Model& model, Graph& graph, const Node& call) {
-  Graph& copy = *call.callee;
-  for (const Opset& opset : copy.opsets) {
-    if (model.main->opset(opset.domain) == 0) set_opset(model, *model.main, opset.domain, opset.version);
-  }
-  for_each_graph(copy, [&](Graph& each) {
-    each.opsets = model.main->opsets;
-    if (each.parent == &copy) each.parent = &graph;
-    for (Node* node : each.nodes) node->edited = true;
-  });
-  for_each_value(model, copy, [&](ValueId id) {
-    model[id].graph = &graph;
-    model[id].name = {};
-  });
-  std::vector<Node*> nodes = copy.nodes;
-  for (std::size_t i = 0; i < call.outputs.size(); ++i) {
-    if (call.outputs[i] == kAbsent) continue;
-    nodes.push_back(&model.add_node({.op_type = "Identity",
-                                     .inputs = {model.arena.make(copy.outputs[i].value), 1},
-                                     .outputs = {model.arena.make(call.outputs[i]), 1},
-                                     .edited = true}));
-  }
-  return nodes;
-}
-
 }  // namespace
 
 void learn_from_calls(const Model& model, Knowledge& knowledge) {
   if (!model.functions.empty()) CallReader(model, knowledge).read_calls(*model.main);
 }
 
-void inline_functions(Model& model, HashSet<const Graph*> bodies) {
-  const auto must_go = [&](const Node* node) { return bodies.contains(body_called(model, *node)); };
-  for (std::size_t known = 0; known != bodies.size();) {
-    known = bodies.size();
-    for (const Function& function : model.functions) {
-      for_each_graph(*function.body, [&](const Graph& graph) {
-        if (std::ranges::any_of(graph.nodes, must_go)) bodies.insert(function.body);
-      });
+FunctionBackup::FunctionBackup(Model& model) : model_(model) {
+  for (const Function& function : model.functions) {
+    for_each_graph(*function.body, [&](Graph& graph) {
+      graphs_.emplace_back(&graph, graph);
+      for (Node* node : graph.nodes) {
+        Node& saved = nodes_.emplace_back(node, *node).second;
+        saved.outputs = model.arena.copy<ValueId>(node->outputs);
+      }
+    });
+  }
+}
+
+void FunctionBackup::restore() const {
+  for (const auto& [graph, saved] : graphs_) *graph = saved;
+  for (const auto& [node, saved] : nodes_) {
+    *node = saved;
+    for (const ValueId id : node->outputs) {
+      if (id != kAbsent) model_[id].producer = node;
     }
   }
-  for_each_graph(*model.main, [&](Graph& graph) {
-    std::vector<Node*> pending(graph.nodes.rbegin(), graph.nodes.rend());
-    std::vector<Node*> placed;
-    while (!pending.empty()) {
-      Node* node = pending.back();
-      pending.pop_back();
-      if (must_go(node)) {
-        const std::vector<Node*> adopted = adopt_callee(model, graph, *node);
-        pending.insert(pending.end(), adopted.rbegin(), adopted.rend());
-      } else {
-        placed.push_back(node);
-      }
-    }
-    graph.nodes = std::move(placed);
-  });
-  // A subgraph that was not yet placed when an import was added has missed it.
-  for_each_graph(*model.main, [&](Graph& graph) { graph.opsets = model.main->opsets; });
-  std::erase_if(model.functions, [&](const Function& function) { return bodies.contains(function.body); });
 }
 
 }  // namespace slicewise::convert

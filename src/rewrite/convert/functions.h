@@ -1,4 +1,4 @@
-// Local functions under conversion: what their calls show of them, and what becomes of one that has no one spelling.
+// Local functions under conversion: what their calls show of them, and a way back if one has no spelling.
 #pragma once
 
 #include "ops/knowledge.h"
@@ -8,7 +8,16 @@ namespace slicewise::convert {
 /// Gives each value in a function the type and rank that it has in all calls.
 void learn_from_calls(const Model& model, Knowledge& knowledge);
 
-/// Puts these functions' nodes in the place of each call, and so too those of functions that call them.
-void inline_functions(Model& model, HashSet<const Graph*> bodies);
+/// The functions' bodies as they are now.
+class FunctionBackup {
+ public:
+  explicit FunctionBackup(Model& model);
+  void restore() const;
+
+ private:
+  Model& model_;
+  std::vector<std::pair<Graph*, Graph>> graphs_;
+  std::vector<std::pair<Node*, Node>> nodes_;
+};
 
 }  // namespace slicewise::convert

@@ -5,6 +5,7 @@
 #include "rewrite/convert/ir_version.h"
 #include "rewrite/convert/steps.h"
 #include "rewrite/engine/names.h"
+#include "rewrite/lower/lower.h"
 #include "targets/onnxruntime/kernels.h"
 
 namespace slicewise::convert {
@@ -57,8 +58,17 @@ void convert_node(Conversion& conversion, Graph& graph, Node& node, std::int64_t
   convert_added(edit.after);
 }
 
+void note_uses(Conversion& conversion, Graph& root) {
+  for_each_graph(root, [&](const Graph& graph) {
+    for (const Node* node : graph.nodes) conversion.read.insert(node->inputs.begin(), node->inputs.end());
+    for (const Port& output : graph.outputs) conversion.read.insert(output.value);
+  });
+  conversion.read.erase(kAbsent);
+}
+
 void convert_root(Conversion& conversion, Graph& root, std::int64_t from) {
   if (from != conversion.target) {
+    note_uses(conversion, root);
     for_each_graph(root, [&](Graph& graph) {
       std::vector<Node*> converted;
       for (Node* node : graph.nodes) {
@@ -78,14 +88,6 @@ void convert_root(Conversion& conversion, Graph& root, std::int64_t from) {
   set_opset(conversion.model, root, {}, conversion.target);
 }
 
-void note_uses(Conversion& conversion, Graph& root) {
-  for_each_graph(root, [&](const Graph& graph) {
-    for (const Node* node : graph.nodes) conversion.read.insert(node->inputs.begin(), node->inputs.end());
-    for (const Port& output : graph.outputs) conversion.read.insert(output.value);
-  });
-  conversion.read.erase(kAbsent);
-}
-
 std::vector<OperandType> types_in(const Inferred& inferred) {
   std::vector<OperandType> types;
   for (ValueId id = 1; id < inferred.model.value_count(); ++id) {
@@ -95,22 +97,28 @@ std::vector<OperandType> types_in(const Inferred& inferred) {
   return types;
 }
 
-// A function that has no one spelling for all its calls is converted where it is called.
-void convert_functions(Conversion& conversion) {
-  Model& model = conversion.model;
-  learn_from_calls(model, conversion.inference.knowledge());
-  HashSet<const Graph*> refused;
-  for (const Function& function : model.functions) {
-    if (function.body->opset() == 0) continue;
-    note_uses(conversion, *function.body);
-    try {
-      convert_root(conversion, *function.body, function.body->opset());
-    } catch (const Refusal&) {
-      refused.insert(function.body);
+// If it is a function that is refused, the model stays as it was, and the reason is returned.
+std::optional<Refusal> convert_model(Model& model, const Options& options, std::int64_t from, std::int64_t opset) {
+  Inference inference(model, *model.main, options);
+  Conversion conversion{model, inference, opset};
+  conversion.types_in_use = types_in(inference.result());
+  learn_from_calls(model, inference.knowledge());
+  const FunctionBackup backup(model);
+  try {
+    for (const Function& function : model.functions) {
+      if (function.body->opset() != 0) convert_root(conversion, *function.body, function.body->opset());
     }
+  } catch (const Refusal& refusal) {
+    backup.restore();
+    return refusal;
   }
-  if (!refused.empty()) inline_functions(model, std::move(refused));
-  conversion.inference.grow();
+  if (opset >= from) raise_ir_version(model, opset);
+  try {
+    convert_root(conversion, *model.main, from);
+  } catch (const Refusal& refusal) {
+    throw InputError(refusal.why);
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -121,24 +129,18 @@ void require_known_opset(std::int64_t opset) {
          newest_opset({}));
 }
 
-void to_opset(Model& model, const Options& options, std::int64_t opset) {
+void to_opset(Model& model, const Options& options, std::int64_t opset, SimplifyReport& report) {
   require_known_opset(opset);
   const std::int64_t from = opset_in_force(*model.main);
   if (from > newest_opset({}))
     fail("the model has opset {}, and what changed after {} is not known", from, newest_opset({}));
   if (model.main->opset() == opset) return;
-  {
-    Inference inference(model, *model.main, options);
-    if (opset >= from) raise_ir_version(model, opset);
-    Conversion conversion{model, inference, opset};
-    conversion.types_in_use = types_in(inference.result());
-    convert_functions(conversion);
-    note_uses(conversion, *model.main);
-    try {
-      convert_root(conversion, *model.main, from);
-    } catch (const Refusal& refusal) {
-      throw InputError(refusal.why);
-    }
+  expand_calls(model);
+  if (convert_model(model, options, from, opset)) {
+    // What a function leaves to its callers is known where it is called.
+    rewrite::inline_functions(model, report);
+    rewrite::settle_names(model, *model.main);
+    if (const auto refusal = convert_model(model, options, from, opset)) throw InputError(refusal->why);
   }
   if (opset < from) lower_ir_version(model, opset);
   rewrite::settle_names(model, *model.main);

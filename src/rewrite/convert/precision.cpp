@@ -161,6 +161,7 @@ class Planner {
       return std::ranges::any_of(node.inputs, holds) || std::ranges::any_of(node.outputs, holds);
     };
     const auto decides = [&](ValueId id) { return holds_floats(id) && decides_[id]; };
+    if (node.callee != nullptr) return "its function cannot be inlined";
     if (node.has_subgraphs) return "its subgraphs take and give float32";
     if (any_operand([&](ValueId id) { return id != kAbsent && inferred_[id].container != Container::Tensor; }))
       return "it handles sequences, maps or optionals";

@@ -97,7 +97,7 @@ def test_scales_of_groups_become_those_of_channels():
         assert_close(run(convert(model, opset), feeds), run(model, feeds))
 
 
-@pytest.mark.parametrize(("opset", "kept"), [(24, ["Plain"]), (12, ["Plain", "Reduce", "Outer"])])
+@pytest.mark.parametrize(("opset", "kept"), [(24, []), (12, ["Plain", "Reduce", "Outer"])])
 def test_functions_stay_unless_a_caller_gives_what_changes(opset, kept):
     functions = """
         Plain (a) => (b) { t = Unsqueeze<axes = [0]>(a) b = Softmax<axis = 1>(t) }
@@ -107,6 +107,16 @@ def test_functions_stay_unless_a_caller_gives_what_changes(opset, kept):
     model = graph(11, "float[2, 3] x", body, "float[1, 1, 3] y, float[1, 1, 3] z", functions)
     converted = convert(model, opset)
     assert [function.name for function in converted.functions] == kept
+    assert_close(run(converted, feeds_for(model, 1)), run(model, feeds_for(model, 1)))
+
+
+def test_a_function_is_converted_with_what_its_calls_show():
+    functions = """F <over> (a) => (b) {
+        t = Unsqueeze<axes = [0]>(a) s = Softmax(t) b, i = TopK<axis: int = @over, k = 1>(s) }"""
+    body = "y = local.F<over = 1>(x) z = local.F<over = 2>(w)"
+    model = graph(9, "float[2, 3] x, float[4, 5] w", body, "float[1, 1, 3] y, float[1, 4, 1] z", functions)
+    converted = convert(model, 24)
+    assert operators(converted) == ["F", "F"]
     assert_close(run(converted, feeds_for(model, 1)), run(model, feeds_for(model, 1)))
 
 

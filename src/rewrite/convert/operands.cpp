@@ -157,8 +157,10 @@ void softmax_on_one_axis(Edit& edit) {
   }
   const auto is_positive = [](Dim size) { return proves(at_least(size, 1)); };
   // A 0 in the target copies the matrix's dim, which is the same for the first axis alone.
-  const bool may_copy = x.ranked && std::ranges::all_of(x.shape.subspan(edit.from_front(axis) == 0 ? 0 : 1), is_positive);
-  if (!may_copy && edit.target() < kReshapeAllowsZero) refuse("it spans several axes that may be empty, which needs opset 14");
+  const bool may_copy =
+      x.ranked && std::ranges::all_of(x.shape.subspan(edit.from_front(axis) == 0 ? 0 : 1), is_positive);
+  if (!may_copy && edit.target() < kReshapeAllowsZero)
+    refuse("it spans several axes that may be empty, which needs opset 14");
   const ValueId shape = edit.emit("Shape", {edit.input(0)});
   edit.set_input(0, edit.emit("Flatten", {edit.input(0)}, {int_attribute("axis", axis)}));
   edit.set("axis", -1);
@@ -215,11 +217,13 @@ void drop_allowzero(Edit& edit) {
     const Tensor x = edit.operand(0);
     const Tensor target = edit.operand(1);
     const auto is_positive = [](Dim size) { return proves(at_least(size, 1)); };
+    // Beside a copied 0, nothing says what a -1 is.
+    const bool infers_one = contains(target.values, Dim(-1));
     bool is_same = target.has_integers();
     for (std::size_t i = 0; i < target.values.size(); ++i) {
       const Dim size = target.values[i];
       const bool is_copy = i < x.shape.size() && proves(equal(size, x.shape[i]));
-      is_same &= is_copy || is_positive(size) || size == Dim(-1);
+      is_same &= (is_copy && !infers_one) || is_positive(size) || size == Dim(-1);
     }
     const bool has_elements = x.ranked && std::ranges::all_of(x.shape, is_positive);
     if (!is_same && !has_elements) refuse("a size in its target may be 0, which means a copied size there");

@@ -43,6 +43,7 @@ class Planner {
     for (Node* node : nodes_) {
       if (is_half_[node->id] && is_free(*node) && !settled_.contains(node)) settle_group(*node);
     }
+    for (Node* node : nodes_) settle_normalization(*node);
     for (Node* node : nodes_) list_uses(*node);
     return std::move(plan_);
   }
@@ -166,7 +167,7 @@ class Planner {
     if (any_operand([&](ValueId id) { return id != kAbsent && inferred_[id].container != Container::Tensor; }))
       return "it handles sequences, maps or optionals";
     if (has_trait(node, kQuantizes) || is_quantized_unit(node)) return "it is quantised";
-    if (!has_half_form(node)) return std::string(kNoHalfForm);
+    if (!has_half_form(node) || target::fails_in_float16(node)) return std::string(kNoHalfForm);
     if (any_operand([&](ValueId id) { return id != kAbsent && inferred_[id].dtype == DType::Undefined; }))
       return "the type of an operand is not known";
     if (std::ranges::any_of(node.outputs, decides) || (has_trait(node, kDecides) && any_operand(decides)))
@@ -246,6 +247,20 @@ class Planner {
     for (const Node* node : group) {
       if (!takes_either(*node))
         keep(model_.describe(*node), "it does no arithmetic, and float16 would take more Casts");
+    }
+  }
+
+  void settle_normalization(Node& last) {
+    SmallVector<Node*> nodes = target::fused_normalization(model_, last);
+    if (nodes.empty()) return;
+    const ValueId data = nodes.front()->input(0);
+    const Node& scaling = *nodes[nodes.size() - 2];
+    if (plan_.halves.contains(data) && is_half_[scaling.id]) return;
+    if (plan_.halves.contains(data) && model_[data].producer != nullptr) nodes.push_back(model_[data].producer);
+    for (Node* node : nodes) {
+      if (!is_half_[node->id]) continue;
+      set_half({&node, 1}, false);
+      keep(model_.describe(*node), "a normalisation needs one type for its data and its scale");
     }
   }
 

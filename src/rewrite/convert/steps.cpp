@@ -123,6 +123,16 @@ void forbid_extreme_reductions(Edit& edit) {
   forbid_word(edit, "reduction", "min");
 }
 
+void drop_average_dilations(Edit& edit) {
+  edit.remove_if("dilations", 1);
+  if (!edit.word("auto_pad", {}).starts_with("SAME")) return;
+  const Integers kernel = edit.integers("kernel_shape");
+  const Integers strides = edit.integers("strides");
+  for (std::size_t axis = 0; axis < std::min(kernel.size(), strides.size()); ++axis) {
+    if (strides[axis] > kernel[axis]) refuse("its automatic padding may be negative, which runtimes refuse there");
+  }
+}
+
 void dft_axis_to_input(Edit& edit) {
   edit.set_input(2, edit.int_scalar(edit.integer("axis", 1)));
   edit.remove("axis");
@@ -309,7 +319,7 @@ constexpr auto kSteps = std::to_array<Step>({
     {18, "ScatterElements ScatterND", nullptr, forbid_extreme_reductions},
     {18, "Split", count_split_outputs, list_split_sizes},
 
-    {19, "AveragePool", nullptr, [](Edit& e) { e.remove_if("dilations", 1); }},
+    {19, "AveragePool", nullptr, drop_average_dilations},
     {19, "Cast CastLike QuantizeLinear", nullptr, [](Edit& e) { e.remove("saturate"); }},
     {19, "Pad", nullptr, [](Edit& e) { forbid_word(e, "mode", "wrap"); }},
     {19, "Resize", nullptr, [](Edit& e) { forbid_word(e, "coordinate_transformation_mode", "half_pixel_symmetric"); }},

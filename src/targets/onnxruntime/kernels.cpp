@@ -72,4 +72,22 @@ bool crashes_in_float16(const Inferred& inferred, const Node& transpose, const N
   return !left.ranked || !right.ranked || left.shape.size() != right.shape.size();
 }
 
+bool fails_in_float16(const Node& node) {
+  const Attribute* reduction = node.attribute("reduction");
+  return (node.is("ScatterND") || node.is("ScatterElements")) && reduction != nullptr && reduction->text != "none";
+}
+
+SmallVector<Node*> fused_normalization(const Model& model, Node& last) {
+  if (!last.is("Add")) return {};
+  SmallVector<Node*> nodes{&last};
+  for (const std::string_view op_type : {"Mul", "Div", "Sub", "ReduceMean"}) {
+    const auto is_wanted = [&](ValueId id) { return model[id].producer != nullptr && model[id].producer->is(op_type); };
+    const auto operands = nodes.front()->inputs;
+    const auto found = std::ranges::find_if(operands, is_wanted);
+    if (found == operands.end()) return {};
+    nodes.insert(nodes.begin(), model[*found].producer);
+  }
+  return nodes;
+}
+
 }  // namespace slicewise::target

@@ -89,6 +89,19 @@ def test_a_spelled_out_norm_keeps_its_statistics(halve, scale):
     assert set(kept) == {"Pow", "ReduceMean", "Add", "Sqrt", "Div"}
 
 
+@pytest.mark.parametrize("source", ["h = Identity(x)", LAYER])
+def test_a_spelled_out_layer_norm_loads_with_the_optimiser_on(halve, source):
+    body = f"""{source} m = ReduceMean(h, "[-1]") d = Sub(h, m) s = Pow(d, "2.") v = ReduceMean(s, "[-1]")
+               e = Add(v, "1e-5") r = Sqrt(e) z = Div(d, r) g = Mul(z, "noise(2, 4)") y = Add(g, "noise(3, 4)")"""
+    _, kept = halve(graph(21, X, body))
+    assert ("Mul" in kept) == (source != LAYER)
+
+
+def test_a_scatter_that_adds(halve):
+    _, kept = halve(graph(21, X, f'{LAYER} y = ScatterND<reduction = "add">(h, "[[0], [0]]", "ones(2, 4)")'))
+    assert list(kept) == ["ScatterND"]
+
+
 def test_sizes_are_computed_in_float32(halve):
     body = """s = Shape(x) f = Cast<to = 1>(s) g = Mul(f, "0.9999") r = Floor(g) e = Cast<to = 7>(r)
               t = Slice(x, "[0]", e) y = Relu(t)"""

@@ -44,7 +44,7 @@ class Halver {
       *use.slot = twin_of(id);
       if (use.reader != nullptr) use.reader->edited = true;
     }
-    for (const auto [id, twin] : twins_) {
+    for (const auto& [id, twin] : twins_) {
       const auto& outputs = model_[id].graph->outputs;
       const bool gave_way = model_[twin].initializer != nullptr && !kept_constants.contains(id);
       if (gave_way || std::ranges::count(outputs, twin, &Port::value) > 0) hand_over_name(id, twin);

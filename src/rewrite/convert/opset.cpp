@@ -100,6 +100,8 @@ std::vector<OperandType> types_in(const Inferred& inferred) {
 // If it is a function that is refused, the model stays as it was, and the reason is returned.
 std::optional<Refusal> convert_model(Model& model, const Options& options, std::int64_t from, std::int64_t opset) {
   Inference inference(model, *model.main, options);
+  if (const Node* node = target::find_requantized(inference.result(), from, opset))
+    fail("{} cannot be converted to opset {}: {}", model.describe(*node), opset, target::kRequantizes);
   Conversion conversion{model, inference, opset};
   conversion.types_in_use = types_in(inference.result());
   learn_from_calls(model, inference.knowledge());

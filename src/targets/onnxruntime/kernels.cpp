@@ -53,6 +53,32 @@ bool lacks_kernel(std::string_view op_type, DType dtype, std::int64_t opset) {
   });
 }
 
+// It quantises such a node's result again, stating int8 as the type, and then makes the zero point uint8.
+const Node* find_requantized(const Inferred& inferred, std::int64_t from, std::int64_t to) {
+  constexpr std::int64_t kStatesQuantizedType = 21;
+  constexpr auto kMovers =
+      std::to_array<std::string_view>({"MaxPool", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze"});
+  if (from >= kStatesQuantizedType || to < kStatesQuantizedType || to > kNewestLoadedOpset) return nullptr;
+  const Model& model = inferred.model;
+  const auto is_dequantized_int8 = [&](ValueId id) {
+    const Node* source = model[id].producer;
+    if (source == nullptr || !source->is("DequantizeLinear")) return false;
+    const ValueId integers = source->input(0);
+    return inferred[integers].dtype == DType::Int8 && model[integers].initializer == nullptr &&
+           small_volume(inferred[source->input(1)].shape, 1) == 1;
+  };
+  std::vector<const Node*> movers;
+  HashSet<ValueId> quantized;
+  for_each_graph(*model.main, [&](const Graph& graph) {
+    for (const Node* node : graph.nodes) {
+      if (node->is("QuantizeLinear")) quantized.insert(node->input(0));
+      if (contains(kMovers, node->op_type) && is_dequantized_int8(node->input(0))) movers.push_back(node);
+    }
+  });
+  std::erase_if(movers, [&](const Node* node) { return quantized.contains(node->output(0)); });
+  return movers.empty() ? nullptr : movers.front();
+}
+
 bool is_extension(std::string_view op_type, std::int64_t opset) {
   return op_type == "SimplifiedLayerNormalization" || (op_type == "LayerNormalization" && opset < 17) ||
          (op_type == "ThresholdedRelu" && opset < 10) || (op_type == "MeanVarianceNormalization" && opset < 9);

@@ -15,6 +15,12 @@ inline bool loses_kernel(std::string_view op_type, DType dtype, std::int64_t fro
   return lacks_kernel(op_type, dtype, to) && !lacks_kernel(op_type, dtype, from);
 }
 
+inline constexpr std::string_view kRequantizes =
+    "it moves dequantised int8 data, on which onnxruntime's optimiser fails from opset 21 on";
+
+/// A node that would make it refuse the model, for that reason, at opset `to` but not at `from`. Else null.
+const Node* find_requantized(const Inferred& inferred, std::int64_t from, std::int64_t to);
+
 /// Whether it adds the operator to ONNX's domain at this opset. Signatures admit it, but onnx.checker does not.
 bool is_extension(std::string_view op_type, std::int64_t opset);
 

@@ -152,6 +152,7 @@ def test_fusions_stay_within_the_target():
         (21, 8, "float[2, 2] x", "y = Trilu(x)", "its spelling needs Range"),
         (11, 13, "float[n, m, k] x", "y = Softmax(x)", "needs opset 14"),
         (21, 22, "float[2] x", "y = RandomNormalLike(x)", "no kernel"),
+        (13, 21, "int8[2, 2] x", 'd = DequantizeLinear(x, "0.5", "int8(0)") y = Transpose(d)', "optimiser"),
         (22, 21, "float[1, 1, 2] x", "y = MaxPool<kernel_shape = [1], strides = [2], ceil_mode = 1>(x)", "window"),
     ],
 )

@@ -1,25 +1,13 @@
 // Operators that slide a window over spatial axes.
 #include "ops/families/operands.h"
 #include "ops/families/rules.h"
+#include "ops/families/sliding.h"
 
 namespace slicewise::rules {
 namespace {
 
 // Before this opset, the inference in onnxruntime counts the last window that its kernel drops.
 constexpr std::int64_t kInfersDroppedWindow = 22;
-
-// The window along one axis.
-struct Sliding {
-  Dim kernel;
-  Dim stride;
-  Dim dilation;
-  Dim before;
-  Dim after;
-
-  Dim reach() const { return (kernel - 1) * dilation + 1; }
-  /// How far the window can move.
-  Dim slack(Dim size) const { return size + before + after - reach(); }
-};
 
 Dims per_axis(Op& op, std::string_view name, std::size_t count, std::int64_t fallback) {
   const auto given = op.integers(name);
@@ -31,17 +19,6 @@ Dims per_axis(Op& op, std::string_view name, std::size_t count, std::int64_t fal
 }
 
 bool pads_to_same(const Op& op) { return op.word("auto_pad").starts_with("SAME"); }
-
-SmallVector<Sliding, 3> read_windows(Op& op, Shape kernel) {
-  const std::size_t count = kernel.size();
-  const Dims strides = per_axis(op, "strides", count, 1);
-  const Dims dilations = per_axis(op, "dilations", count, 1);
-  const Dims pads = op.word("auto_pad", "NOTSET") == "NOTSET" ? per_axis(op, "pads", 2 * count, 0) : Dims(2 * count, 0);
-  SmallVector<Sliding, 3> windows;
-  for (std::size_t i = 0; i < count; ++i)
-    windows.push_back({kernel[i], strides[i], dilations[i], pads[i], pads[i + count]});
-  return windows;
-}
 
 Dims kernel_of(Op& op, std::size_t count) {
   op.required("kernel_shape", AttributeType::Ints);
@@ -279,6 +256,17 @@ constexpr auto kConvolutionSignatures = std::to_array<SignatureText>({
 });
 
 }  // namespace
+
+SmallVector<Sliding, 3> read_windows(Op& op, Shape kernel) {
+  const std::size_t count = kernel.size();
+  const Dims strides = per_axis(op, "strides", count, 1);
+  const Dims dilations = per_axis(op, "dilations", count, 1);
+  const Dims pads = op.word("auto_pad", "NOTSET") == "NOTSET" ? per_axis(op, "pads", 2 * count, 0) : Dims(2 * count, 0);
+  SmallVector<Sliding, 3> windows;
+  for (std::size_t i = 0; i < count; ++i)
+    windows.push_back({kernel[i], strides[i], dilations[i], pads[i], pads[i + count]});
+  return windows;
+}
 
 Family convolution_family() { return {"", kConvolutionOperators, kConvolutionSignatures}; }
 

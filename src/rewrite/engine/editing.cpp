@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "ir/weights.h"
+#include "rewrite/engine/builder.h"
 #include "rewrite/engine/rewriter.h"
 
 namespace slicewise::rewrite {
@@ -278,21 +279,14 @@ Node& Rewriter::edit(const Node& node) {
 }
 
 void Rewriter::set_input(const Node& node, std::size_t i, ValueId id) {
-  SmallVector<ValueId> inputs(node.inputs);
-  inputs.resize(std::max(inputs.size(), i + 1), kAbsent);
-  if (inputs[i] != kAbsent) uses.release(uses.resolve(inputs[i]));
-  inputs[i] = id;
-  edit(node).inputs = model.arena.copy<ValueId>(inputs);
+  if (node.input(i) != kAbsent) uses.release(input(node, i));
+  put_input(model, edit(node), i, id);
   uses.acquire(id);
   uses.note_reader(node);
 }
 
 void Rewriter::set_attribute(const Node& node, const Attribute& attribute) {
-  SmallVector<Attribute> attributes{attribute};
-  for (const Attribute& other : node.attributes) {
-    if (other.name != attribute.name) attributes.push_back(other);
-  }
-  edit(node).attributes = model.arena.copy<Attribute>(attributes);
+  put_attribute(model, edit(node), attribute);
 }
 
 ValueId Rewriter::renew_output(const Node& node, std::size_t i) {

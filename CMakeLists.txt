@@ -28,6 +28,8 @@ target_compile_options(slicewise_internal INTERFACE -Wall -Wextra -Wno-missing-f
 
 # g++ reports reads past a small_vector's inline storage on paths where it is on the heap.
 target_compile_options(slicewise_internal INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds -Wno-stringop-overread>)
+# It takes the spare room of a small_vector or an optional for a value that was never set.
+target_compile_options(slicewise_internal INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 # It also takes the sources of a unity build for headers.
 target_compile_options(slicewise_internal INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 # libstdc++ 12's own stable_sort calls a function that it deprecates, and clang 19 reports that.

@@ -13,6 +13,7 @@
 #include "slicewise/options.h"
 #include "slicewise/reports.h"
 #include "slicewise/simplify_options.h"
+#include "slicewise/transform_options.h"
 #include "slicewise/version.h"
 
 namespace slicewise {
@@ -28,6 +29,11 @@ class Analysis {
                                      const SimplifyOptions& choices = {});
   static Analysis of_simplified_bytes(std::string_view bytes, const Options& options = {},
                                       const SimplifyOptions& choices = {});
+  /// The same for the model with a free batch. Both also throw ModelError, naming the node, if that cannot be done.
+  static Analysis of_dynamic_file(const std::filesystem::path& path, const Options& options = {},
+                                  const DynamicOptions& choices = {});
+  static Analysis of_dynamic_bytes(std::string_view bytes, const Options& options = {},
+                                   const DynamicOptions& choices = {});
 
   /// Every tensor: the main graph's in order, then each subgraph's.
   std::vector<std::string> names() const;
@@ -59,6 +65,8 @@ class Analysis {
   Overview overview() const;
   /// Nothing unless the model was simplified.
   const std::optional<SimplifyReport>& simplify_report() const;
+  /// Nothing unless it was made dynamic, or extracted.
+  const std::optional<TransformReport>& transform_report() const;
   /// For each dim, the nodes that produced it; for an unknown one, the cause and what to do.
   Explanation explanation(std::string_view name) const;
   /// Visits the graph line by line. A pattern keeps the nodes whose name, operator or outputs contain it, or match it

@@ -9,6 +9,7 @@ namespace slicewise {
 
 std::string to_text(const Overview& overview);
 std::string to_text(const SimplifyReport& report);
+std::string to_text(const TransformReport& report);
 std::string to_text(const Explanation& explanation);
 std::string to_text(const ListingLine& line);
 std::string to_text(std::span<const SliceAnswer> answers);

@@ -77,6 +77,18 @@ struct SimplifyReport {
   std::vector<Verdict> verdicts;
 };
 
+/// What `make-dynamic` or `extract` did.
+struct TransformReport {
+  struct Change {
+    std::string subject;  ///< A node, an input or an output.
+    std::string what;
+  };
+
+  std::vector<Change> changes;
+  std::size_t nodes_before = 0;  ///< Without Constant.
+  std::size_t nodes_after = 0;
+};
+
 /// Why a tensor has its shape.
 struct Explanation {
   struct Step {

@@ -2,7 +2,7 @@
 
 from ._core import Dim, Error, InputError, InputFacts, ModelError, Operation, Slice, maximum, minimum
 from ._core import version as __version__
-from ._models import analyze, check, infer, simplify
+from ._models import analyze, check, infer, make_dynamic, simplify
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ __all__ = [
     "copy",
     "get_num_threads",
     "infer",
+    "make_dynamic",
     "maximum",
     "minimum",
     "set_num_threads",

@@ -5,18 +5,19 @@ from __future__ import annotations
 import os
 
 from . import _core
-from ._options import split_choices, to_options, to_texts
+from ._options import split_choices, to_free_texts, to_options, to_texts
 
 # Importing typing would double the time that `import slicewise` takes.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from typing import Any, overload
 
     from onnx import ModelProto
     from typing_extensions import Unpack
 
     from ._facts import CheckReport, Facts
-    from ._options import Overrides, Shapes, SimplifyKeywords
+    from ._options import Overrides, Shapes, SimplifyKeywords, Texts
 
     Path = str | os.PathLike[str]
     Source = ModelProto | bytes | bytearray | memoryview | Path
@@ -118,3 +119,33 @@ def check(
 
     profile = _core.Profile(*(to_texts(shapes, "{}:{}") for shapes in (min_shapes, opt_shapes, max_shapes)))
     return CheckReport(_core.check(_source(model), to_options(check, overrides), profile))
+
+
+def _finish_transform(
+    analysis: _core.Analysis, model: Source, output: Path | None
+) -> ModelProto | bytes | _core.TransformReport:
+    if output is None:
+        return _in_kind(analysis, model)
+    analysis.save(output)
+    return analysis.transform_report()
+
+
+def make_dynamic(
+    model: Source,
+    output: Path | None = None,
+    *,
+    batch_axes: Mapping[str, object] | Texts = (),
+    free: Mapping[str, Mapping[int, str]] | Texts = (),
+    loop: bool = False,
+    **overrides: Unpack[Overrides],
+) -> Any:
+    """The model with a free batch: item `i` of each result is what the original gives for that item alone.
+
+    `batch_axes` gives the axis of an input or output where it is not 0, or None for an input that all items share.
+    `free` names other dims to free, as `{"image": {2: "height"}}`. With `loop`, what cannot be batched runs for one
+    item at a time. A ModelProto gives a ModelProto; bytes or a path give bytes. With `output`, the model is written
+    there, and the result is a report.
+    """
+    choices = _core.DynamicOptions(to_texts(batch_axes, "{}:{}"), to_free_texts(free), loop)
+    analysis = _core.make_dynamic(_source(model), to_options(make_dynamic, overrides), choices)
+    return _finish_transform(analysis, model, output)

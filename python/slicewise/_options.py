@@ -143,3 +143,10 @@ def split_choices(keywords: Mapping[str, Any]) -> tuple[_core.SimplifyOptions, d
         setattr(choices, name, number)
     choices.explain = others.pop("explain", "")
     return choices, others
+
+
+def to_free_texts(free: Any) -> list[str]:
+    """From texts, or from a mapping of inputs to the names of their axes."""
+    if not hasattr(free, "items"):
+        return to_texts(free)
+    return [f"{name}:{to_integer(axis)}={symbol}" for name, axes in free.items() for axis, symbol in axes.items()]

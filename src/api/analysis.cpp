@@ -7,6 +7,7 @@
 #include "formats/onnx/read.h"
 #include "formats/onnx/save.h"
 #include "infer/annotate.h"
+#include "rewrite/dynamic/dynamic.h"
 #include "rewrite/simplify.h"
 #include "slicewise/model.h"
 #include "support/progress.h"
@@ -68,22 +69,25 @@ platform::Source open_source(const From& from, const Progress& progress) {
 }  // namespace
 
 struct Analysis::State {
-  template <class From>
-  State(const From& from, Options chosen, const SimplifyOptions* choices = nullptr)
+  template <class From, class... Choices>
+  State(const From& from, Options chosen, const Choices&... choices)
       : options(std::move(chosen)), source(open_source(from, options.progress)) {
     const auto watching = watch();
     onnx::read_model(source, model);
     if (options.snapshot && std::is_same_v<From, std::filesystem::path>) source.snapshot(weights_of(model));
-    if (choices != nullptr) {
+    if constexpr (sizeof...(Choices) > 0) {
       forget_stale_shapes(model, options);
       tie_assumptions(model, options);
-      simplify_report = rewrite::simplify(model, options, *choices);
+      transform(choices...);
     }
     inference = std::make_unique<Inference>(model, *model.main, options);
     source.require_unchanged();
     // No rule runs again, and one from Python may refer back to this object.
     options.operators.clear();
   }
+
+  void transform(const SimplifyOptions& choices) { simplify_report = rewrite::simplify(model, options, choices); }
+  void transform(const DynamicOptions& choices) { transform_report = rewrite::make_dynamic(model, options, choices); }
 
   const Inferred& inferred() const { return inference->result(); }
   Override<const Progress*> watch() const { return {current_progress, &options.progress}; }
@@ -92,7 +96,7 @@ struct Analysis::State {
     source.require_unchanged();
     if (std::exchange(annotated, true)) return model;
     HiddenShapes hidden = target::find_shapes_not_to_write(*inference);
-    if (simplify_report) target::hide_from_slow_fusions(model, hidden);
+    if (simplify_report || transform_report) target::hide_from_slow_fusions(model, hidden);
     annotate(model, inferred(), hidden);
     return model;
   }
@@ -131,6 +135,7 @@ struct Analysis::State {
   std::optional<SimplifyReport> simplify_report;
   std::optional<std::vector<Requirement>> known_requirements;
   std::optional<Wiring> known_wiring;
+  std::optional<TransformReport> transform_report;
   bool annotated = false;
   HashMap<std::string_view, ValueId> by_name;
   std::vector<std::string_view> names;
@@ -144,13 +149,22 @@ Analysis Analysis::of_bytes(std::string_view bytes, const Options& options) {
   return Analysis(std::make_shared<State>(bytes, options));
 }
 
+Analysis Analysis::of_dynamic_file(const std::filesystem::path& path, const Options& options,
+                                   const DynamicOptions& choices) {
+  return Analysis(std::make_shared<State>(path, options, choices));
+}
+
+Analysis Analysis::of_dynamic_bytes(std::string_view bytes, const Options& options, const DynamicOptions& choices) {
+  return Analysis(std::make_shared<State>(bytes, options, choices));
+}
+
 Analysis Analysis::of_simplified_file(const std::filesystem::path& path, const Options& options,
                                       const SimplifyOptions& choices) {
-  return Analysis(std::make_shared<State>(path, options, &choices));
+  return Analysis(std::make_shared<State>(path, options, choices));
 }
 
 Analysis Analysis::of_simplified_bytes(std::string_view bytes, const Options& options, const SimplifyOptions& choices) {
-  return Analysis(std::make_shared<State>(bytes, options, &choices));
+  return Analysis(std::make_shared<State>(bytes, options, choices));
 }
 
 std::vector<std::string> Analysis::names() const {
@@ -208,6 +222,8 @@ Overview Analysis::overview() const {
 }
 
 const std::optional<SimplifyReport>& Analysis::simplify_report() const { return state_->simplify_report; }
+
+const std::optional<TransformReport>& Analysis::transform_report() const { return state_->transform_report; }
 
 Explanation Analysis::explanation(std::string_view name) const {
   return slicewise::explain(state_->inferred(), state_->find(name));

@@ -26,9 +26,10 @@ class Command {
     app.footer("Exit status: 0 done, 1 the model is faulty or cannot run, 2 bad usage or an unreadable file.");
     app.require_subcommand(0, 1);
     // Describing a command takes as long as inferring a small model, so only the one that is named is described.
-    constexpr std::array<std::pair<std::string_view, void (Command::*)(CLI::App&)>, 6> kCommands{
+    constexpr std::array<std::pair<std::string_view, void (Command::*)(CLI::App&)>, 7> kCommands{
         {{"infer", &Command::add_infer},
          {"simplify", &Command::add_simplify},
+         {"make-dynamic", &Command::add_make_dynamic},
          {"show", &Command::add_show},
          {"explain", &Command::add_explain},
          {"check", &Command::add_check},
@@ -175,10 +176,21 @@ class Command {
     add_list(command, "--skip", choices_.skip, "REWRITE", "Leave a rewrite out");
     add_list(command, "--lower", choices_.lower, "FORM",
              "For strict converters: positive-steps, unit-steps, single-axis, in-range-bounds, split-as-slices, all "
- "(those five), inline-functions, unroll-loops, no-scatter, no-sequences or max-rank=N");
+             "(those five), inline-functions, unroll-loops, no-scatter, no-sequences or max-rank=N");
     command.footer([] { return "Rewrites: " + join(rewrite_names()); });
     command.callback(
         [this] { save_and_report(keep(Analysis::of_simplified_file(model_path(), options(), choices_))); });
+  }
+
+  void add_make_dynamic(CLI::App& app) {
+    CLI::App& command =
+        add_model_command(app, "make-dynamic", "Give a model of fixed sizes a free batch, and other free dims");
+    add_output(command, "Write the dynamic model here; without it, only report");
+    add_list(command, "--batch-axis", dynamic_.batch_axes, "NAME:AXIS",
+             "Where an input or output has its batch, if not on axis 0; none if all items share it");
+    add_list(command, "--free", dynamic_.free, "NAME:AXIS=SYMBOL", "Also free this dim: image:2=height");
+    command.add_flag("--loop", dynamic_.loop, "Run what cannot be batched for one item at a time");
+    command.callback([this] { save_and_report(keep(Analysis::of_dynamic_file(model_path(), options(), dynamic_))); });
   }
 
   void add_show(CLI::App& app) {
@@ -237,6 +249,7 @@ class Command {
   SliceQuery query_;
   Options options_;
   SimplifyOptions choices_;
+  DynamicOptions dynamic_;
   Profile profile_;
   std::vector<std::string> rule_files_;
   std::string model_;

@@ -99,8 +99,6 @@ class Knowledge {
   bool is_speculating() const { return is_speculating_; }
   /// New symbols may differ between iterations.
   [[nodiscard]] Override<bool> enter_loop(bool enters = true) { return {is_in_loop_, is_in_loop_ || enters}; }
-  [[nodiscard]] Override<std::size_t> limit_values(std::size_t most) { return {value_limit_, most}; }
-  std::size_t value_limit() const { return value_limit_; }
 
  private:
   bool is_size(const Atom& atom) const;
@@ -124,7 +122,6 @@ class Knowledge {
   HashSet<Dim> ranged_;
   /// Data that has become a tensor's size, with the scope of facts in which it did.
   HashMap<const Atom*, std::pair<std::size_t, Version>> sizes_from_data_;
-  std::size_t value_limit_ = kMaxValues;
   bool left_open_ = false;
   bool is_speculating_ = false;
   bool is_in_loop_ = false;

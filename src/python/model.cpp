@@ -125,6 +125,7 @@ void bind_options(nb::module_& module) {
       .def_rw("float16", &SimplifyOptions::float16)
       .def_rw("float16_interface", &SimplifyOptions::float16_interface)
       .def_rw("explain", &SimplifyOptions::explain);
+  nb::class_<DynamicOptions>(module, "DynamicOptions").def(nb::init<Texts, Texts, bool>());
   nb::class_<Profile>(module, "Profile").def(nb::init<Texts, Texts, Texts>());
 }
 
@@ -201,6 +202,16 @@ void bind_reports(nb::module_& module) {
       .def_ro("kept_float32", &SimplifyReport::kept_float32)
       .def_ro("verdicts", &SimplifyReport::verdicts, "For the node that `explain` names.")
       .def("__repr__", [](const SimplifyReport& self) { return std::string(trim(to_text(self))); });
+  using Change = TransformReport::Change;
+  nb::class_<Change>(module, "Change")
+      .def_ro("subject", &Change::subject)
+      .def_ro("what", &Change::what)
+      .def("__repr__", [](const Change& self) { return text("<{}: {}>", self.subject, self.what); });
+  nb::class_<TransformReport>(module, "TransformReport", "What make_dynamic or extract did.")
+      .def_ro("changes", &TransformReport::changes)
+      .def_ro("nodes_before", &TransformReport::nodes_before, "Without Constant.")
+      .def_ro("nodes_after", &TransformReport::nodes_after)
+      .def("__repr__", [](const TransformReport& self) { return std::string(trim(to_text(self))); });
   nb::class_<Requirement>(module, "Requirement")
       .def_ro("condition", &Requirement::condition)
       .def_ro("node", &Requirement::node);
@@ -234,6 +245,7 @@ void bind_model(nb::module_& module) {
       .def("dtypes", dtypes_of)
       .def("assumptions", [](const Analysis& self) { return to_strs(self.assumptions()); })
       .def("simplify_report", [](const Analysis& self) { return self.simplify_report().value(); })
+      .def("transform_report", [](const Analysis& self) { return self.transform_report().value(); })
       .def("contains", [](const Analysis& self, const nb::str& name) { return self.contains(from_str(name)); })
       .def(
           "tensor", [](const Analysis& self, const nb::str& name) { return Tensor{self[from_str(name)], self}; },
@@ -249,6 +261,7 @@ void bind_model(nb::module_& module) {
       .def("to_bytes", to_bytes);
   def_for_sources(module, "analyze", Analysis::of_bytes, Analysis::of_file);
   def_for_sources(module, "simplify", Analysis::of_simplified_bytes, Analysis::of_simplified_file);
+  def_for_sources(module, "make_dynamic", Analysis::of_dynamic_bytes, Analysis::of_dynamic_file);
   def_for_sources(module, "check", check_bytes, check_file);
 }
 

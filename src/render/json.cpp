@@ -133,10 +133,20 @@ Json encode(const SimplifyReport& report) {
           {"verdicts", list_of(report.verdicts, encode_verdict)}};
 }
 
+Json encode(const TransformReport& report) {
+  const auto encode_change = [](const TransformReport::Change& change) {
+    return Json{{"subject", change.subject}, {"what", change.what}};
+  };
+  return {{"changes", list_of(report.changes, encode_change)},
+          {"nodes_before", report.nodes_before},
+          {"nodes_after", report.nodes_after}};
+}
+
 // The model's report up to the bracket that opens its list of tensors.
 std::string open_report(const Analysis& analysis, TensorEncoder& tensors) {
   Json report = encode(analysis.overview(), tensors);
   if (const auto& simplified = analysis.simplify_report()) report.update(encode(*simplified));
+  if (const auto& transformed = analysis.transform_report()) report.update(encode(*transformed));
   report["tensors"] = Json::array();
   std::string out = dump(report);
   out.resize(out.size() - std::string_view("]}").size());

@@ -1,4 +1,4 @@
-// What `simplify` prints.
+// What the transforms print.
 #include <array>
 #include <numeric>
 
@@ -39,6 +39,14 @@ std::string to_text(const SimplifyReport& report) {
               : "") +
          text("{} -> {}, not counting constants\n", total(report.nodes_before),
               counted(total(report.nodes_after), "node"));
+}
+
+std::string to_text(const TransformReport& report) {
+  constexpr std::size_t kMostChangesShown = 40;
+  render::Rows changes;
+  for (const auto& [subject, what] : report.changes) changes.emplace_back(subject, what);
+  return render::section("Changes", changes, kMostChangesShown) +
+         text("{} -> {}, not counting constants\n", report.nodes_before, counted(report.nodes_after, "node"));
 }
 
 }  // namespace slicewise

@@ -89,6 +89,7 @@ std::string to_text(const Overview& overview) {
 std::string Analysis::summary() const {
   std::string out = to_text(overview());
   if (const auto& report = simplify_report()) out += to_text(*report);
+  if (const auto& report = transform_report()) out += to_text(*report);
   return out;
 }
 

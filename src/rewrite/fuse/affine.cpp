@@ -44,10 +44,18 @@ std::optional<Affine> read_batch_normalization(Rewriter& rw, const Node& node) {
   return Affine{Factor::on_axis(scale, 1, rank), Factor::on_axis(shift, 1, rank)};
 }
 
+// No weights could take one in, and reading it for each rewrite would be slow.
+bool is_large_table(const Literal& constant) {
+  constexpr std::int64_t kLargestTable = 4096;
+  return constant.count() > kLargestTable && !contains(constant.dims, constant.count());
+}
+
 std::optional<AffineNode> read_arithmetic(Rewriter& rw, const Node& node) {
   const bool constant_is_first = rw.weights(rw.input(node, 1)) == nullptr;
   const ValueId data = rw.input(node, constant_is_first ? 1 : 0);
-  const auto constant = read_factor(rw, rw.input(node, constant_is_first ? 0 : 1));
+  const ValueId operand = rw.input(node, constant_is_first ? 0 : 1);
+  if (rw.weights(operand) == nullptr || is_large_table(*rw.weights(operand))) return std::nullopt;
+  const auto constant = read_factor(rw, operand);
   if (!constant) return std::nullopt;
   if (node.is("Add")) return AffineNode{data, {1, *constant}};
   if (node.is("Mul")) return AffineNode{data, {*constant, 0}};

@@ -52,7 +52,20 @@ class ItemTracer {
     Op op = inference_.view(node, *model_.main);
     const auto mapping = find_mapping(op);
     if (!mapping) undecided(node, "it is not known which elements it reads");
+    if (node.is("Split") && trace_.places.contains(node.input(0)) &&
+        trace_.places.at(node.input(0)).axis == mapping->axis)
+      return follow_pieces(node);
     follow(node, *mapping);
+  }
+
+  // The axis may hold each piece for all the items, one piece after the other.
+  void follow_pieces(const Node& split) {
+    const BatchPlace place = trace_.places.at(split.input(0));
+    for (const ValueId id : split.outputs) {
+      if (id == kAbsent || !divide_exactly(shape_of(id)[place.axis], place.inner * count_))
+        mixes(split, "it parts the items");
+      set_place(split, id, place);
+    }
   }
 
   // Such as Range(batch), or a divisor that counts the items.

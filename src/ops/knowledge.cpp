@@ -75,7 +75,7 @@ Tensor Knowledge::load(const Literal& literal, ValueId id) {
   std::ranges::copy(literal.dims, shape.begin());
   Tensor tensor{.dtype = literal.dtype, .ranked = true, .shape = shape};
   const bool has_integers = is_integer(literal.dtype);
-  const auto count = small_volume(shape, has_integers ? value_limit_ : kMostFloats);
+  const auto count = small_volume(shape, has_integers ? kMaxValues : kMostFloats);
   if (!count || (!has_integers && !is_float(literal.dtype))) return tensor;
   if (!literal.bytes) {
     tensor.cause = {id, Reason::MissingData};
@@ -134,7 +134,7 @@ void Knowledge::name_unknown_elements(ValueId id, Tensor& tensor) {
   const bool lacks_some = tensor.has_integers() && contains(tensor.values, Dim::unknown());
   const bool lacks_all = !tensor.has_values && may_be_sizes && tensor.ranked && tensor.container == Container::Tensor;
   if (!lacks_some && !lacks_all) return;
-  const auto count = small_volume(tensor.shape, lacks_some ? value_limit_ : kMostNamedElements);
+  const auto count = small_volume(tensor.shape, lacks_some ? kMaxValues : kMostNamedElements);
   if (!count) return;
   const auto values = arena().allocate<Dim>(*count);
   for (std::size_t i = 0; i < *count; ++i) {

@@ -27,7 +27,9 @@ MappingRule find_rule(const Node& node) {
 bool Mapping::is_plain(Label label) const {
   const auto is_linked = [&](const AxisUse& use) { return use.label == label && use.link; };
   const auto is_direct = [&](const OperandUse& input) { return std::ranges::none_of(input.axes, is_linked); };
-  const auto has_it = [&](const AxisUses& axes) { return find_label(axes, label) && std::ranges::none_of(axes, is_linked); };
+  const auto has_it = [&](const AxisUses& axes) {
+    return find_label(axes, label) && std::ranges::none_of(axes, is_linked);
+  };
   return label != kNoLabel && std::ranges::all_of(inputs, is_direct) && std::ranges::all_of(outputs, has_it);
 }
 

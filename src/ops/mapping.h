@@ -26,8 +26,9 @@ struct Link {
 
 struct AxisUse {
   Label label = kNoLabel;
-  bool broadcasts = false;     ///< It may have size 1 instead.
-  std::optional<Link> link{};  ///< Absent where index i reads just index i. An output's index i is `first(i)` of its label.
+  bool broadcasts = false;  ///< It may have size 1 instead.
+  std::optional<Link>
+      link{};  ///< Absent where index i reads just index i. An output's index i is `first(i)` of its label.
 };
 
 using AxisUses = SmallVector<AxisUse, 4>;

@@ -204,9 +204,7 @@ void Op::cannot_run(std::string_view why) const {
   throw CannotRun(text("{} cannot run: {} (inputs: {})", model().describe(node), why, operands), &node);
 }
 
-void Op::malformed(std::string_view why) const {
-  fail<ModelError>("{} is malformed: {}", model().describe(node), why);
-}
+void Op::malformed(std::string_view why) const { fail<ModelError>("{} is malformed: {}", model().describe(node), why); }
 
 Dim Op::unknown(Reason reason) {
   const auto named = std::ranges::find_if(node.outputs, [](ValueId id) { return id != kAbsent; });
@@ -222,7 +220,7 @@ void Op::give_up(Reason reason) {
 Dim Op::value_dependent(Dim least, Dim most, ValueId subject, std::uint32_t index) {
   const ValueId own = std::ranges::max(node.outputs);
   const Dim size = knowledge_.symbol_for({subject != kAbsent ? subject : own, Quantity::Part::Count, index},
-                                        kNonNegative, {own, Reason::ValueDependent});
+                                         kNonNegative, {own, Reason::ValueDependent});
   require(at_least(size, least), "its result must have at least {} elements", least);
   require(at_most(size, most), "its result can have at most {} elements", most);
   return simplify(size);
@@ -255,7 +253,7 @@ void Op::set(std::size_t i, Shape shape) {
 }
 
 std::optional<std::size_t> Op::small_output(std::size_t i) {
-  return output(i).ranked ? small_volume(output(i).shape, knowledge_.value_limit()) : std::nullopt;
+  return output(i).ranked ? small_volume(output(i).shape, kMaxValues) : std::nullopt;
 }
 
 void Op::set_values(std::size_t i, std::span<const Dim> values) {

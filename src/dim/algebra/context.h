@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "dim/prove/facts.h"
 #include "dim/algebra/terms.h"
+#include "dim/prove/facts.h"
 
 namespace slicewise {
 

@@ -64,7 +64,7 @@ void concat_values(Op& op, std::size_t axis) {
   for (std::size_t row = 0; row < whole.outer; ++row) {
     for (const std::size_t i : inputs) {
       const Tensor& part = op.input(i);
-      const auto count = small_volume(part.shape, op.knowledge().value_limit());
+      const auto count = small_volume(part.shape, kMaxValues);
       if (!count) return;
       const std::size_t length = *count / whole.outer;
       for (std::size_t k = 0; k < length; ++k)

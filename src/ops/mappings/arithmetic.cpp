@@ -168,7 +168,8 @@ constexpr auto kArithmeticRows = std::to_array<Row>({
     {"PRelu", map_prelu},
     {"com.microsoft.QLinearAdd com.microsoft.QLinearMul", map_quantized_binary},
     {"QuantizeLinear DequantizeLinear com.microsoft.QuantizeLinear com.microsoft.DequantizeLinear", map_quantization},
-    {"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare",
+    {"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
+     "ReduceSumSquare",
      map_reduction},
     {"ArgMax ArgMin", map_arg_extreme},
     {"LpNormalization TopK", map_along_axis},

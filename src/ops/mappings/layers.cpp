@@ -15,7 +15,8 @@ void slide(Mapper& m, Shape kernel) {
   for (rules::Sliding window : rules::read_windows(m.op, kernel)) {
     // With a stride, such pads depend on the size.
     const bool is_regular = !automatic.starts_with("SAME") || (window.stride == 1 && window.dilation == 1);
-    if (automatic.starts_with("SAME")) window.before = floor_div(window.reach() - (automatic == "SAME_UPPER" ? 1 : 0), 2);
+    if (automatic.starts_with("SAME"))
+      window.before = floor_div(window.reach() - (automatic == "SAME_UPPER" ? 1 : 0), 2);
     const bool is_pointwise = window.reach() == 1 && window.stride == 1 && window.before == 0 && window.after == 0;
     const Link link{-window.before, window.reach() - 1 - window.before, window.stride};
     if (is_regular) {
@@ -64,7 +65,8 @@ void map_conv_transpose(Mapper& m) {
   for (const rules::Sliding& window : rules::read_windows(m.op, m.op.shape(1).subspan(kFirstSpatial))) {
     // The result of a shorter input is cropped at its end too, so it may need a little more.
     const Dim shortfall = max(window.stride + window.after - window.reach(), 0);
-    m.input(0, axis, axis, Link{window.before + window.stride - window.reach(), window.before + shortfall, 1, window.stride});
+    m.input(0, axis, axis,
+            Link{window.before + window.stride - window.reach(), window.before + shortfall, 1, window.stride});
     m.output(0, axis, axis);
     ++axis;
   }
@@ -163,7 +165,8 @@ void map_attention(Mapper& m) {
 // With the weights of its projections, and a mask that starts with the batch.
 void map_projected_attention(Mapper& m) {
   constexpr std::size_t kMask = 3;
-  const bool has_more = std::ranges::any_of(m.op.node.inputs | std::views::drop(kMask + 1), [](ValueId id) { return id != kAbsent; });
+  const bool has_more =
+      std::ranges::any_of(m.op.node.inputs | std::views::drop(kMask + 1), [](ValueId id) { return id != kAbsent; });
   if (has_more || m.op.output_count() > 1) throw Undetermined();
   if (m.op.has(kMask) && !proves_equal(m.op.shape(kMask, 1)[0], m.op.shape(0)[0])) throw Undetermined();
   for (const std::size_t i : std::initializer_list<std::size_t>{0, kMask}) m.keep(i, kBatch, kBatch + 1);

@@ -59,7 +59,8 @@ void join_inputs(Mapper& m, std::size_t first, std::size_t step) {
     const Shape shape = m.op.shape(i);
     for (std::size_t other = 0; other < m.rank(); ++other) {
       // An empty operand may have other dims.
-      if (other != axis && (shape.size() != m.rank() || !proves_equal(shape[other], m.result()[other]))) throw Undetermined();
+      if (other != axis && (shape.size() != m.rank() || !proves_equal(shape[other], m.result()[other])))
+        throw Undetermined();
     }
     m.keep(i, 0, m.rank());
     m.input(i, axis, axis, Link::shifted(-offset));
@@ -195,7 +196,8 @@ void map_resize(Mapper& m) {
   constexpr std::size_t kScales = 2;
   constexpr std::size_t kSizes = 3;
   Op& op = m.op;
-  if (op.opset < kWithCoordinateModes || op.word("coordinate_transformation_mode").starts_with("tf_")) throw Undetermined();
+  if (op.opset < kWithCoordinateModes || op.word("coordinate_transformation_mode").starts_with("tf_"))
+    throw Undetermined();
   const bool has_sizes = op.has(kSizes) && !contains(op.shape(kSizes), Dim(0));
   const Dims listed = op.list("axes", kSizes + 1).value_or(Dims());
   const auto named = op.axes(listed, m.rank());
@@ -209,7 +211,8 @@ void map_resize(Mapper& m) {
     }
     const Dim size = op.shape(0)[axis];
     const auto factor = size == 0 ? std::nullopt : divide_exactly(m.result()[axis], size).value_or(0).constant();
-    if (factor < 1 || (has_sizes ? !spells_shape : op.real(kScales, place).constant() != static_cast<double>(*factor))) continue;
+    if (factor < 1 || (has_sizes ? !spells_shape : op.real(kScales, place).constant() != static_cast<double>(*factor)))
+      continue;
     const auto link = *factor > 1 ? upsampling_link(op, *factor) : std::nullopt;
     if (*factor > 1 && !link) continue;
     m.input(0, axis, axis, link);

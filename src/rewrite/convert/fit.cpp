@@ -46,7 +46,8 @@ void require_fit(const Edit& edit, const Conversion& conversion, std::int64_t fr
       const Tensor tensor = edit.tensor(ids[i]);
       const OperandType type{tensor.container, tensor.dtype, tensor.key};
       if (type.dtype == DType::Undefined) {
-        if (conversion.target < from && source != nullptr) require_any_type(*parameter, (source->*side).at(i), conversion);
+        if (conversion.target < from && source != nullptr)
+          require_any_type(*parameter, (source->*side).at(i), conversion);
         continue;
       }
       if (!parameter->takes(type)) refuse("its '{}' cannot be {} there", parameter->name, to_string(type));

@@ -26,7 +26,8 @@ ValueId spell_crop(Edit& edit) {
   const auto before_end = [](std::int64_t margin) { return margin == 0 ? kInt64Max : -margin; };
   const Integers ends = kept.size() == 2 ? Integers{border[1] + kept[0], border[0] + kept[1]}
                                          : Integers{before_end(border[3]), before_end(border[2])};
-  return edit.emit("Slice", {edit.input(0), edit.int_list({border[1], border[0]}), edit.int_list(ends), edit.int_list({2, 3})});
+  return edit.emit("Slice",
+                   {edit.input(0), edit.int_list({border[1], border[0]}), edit.int_list(ends), edit.int_list({2, 3})});
 }
 
 ValueId spell_image_scaler(Edit& edit) {
@@ -41,8 +42,9 @@ ValueId spell_image_scaler(Edit& edit) {
 }  // namespace
 
 void name_type_by_number(Edit& edit) {
-  constexpr auto kNames = std::to_array<std::string_view>({"FLOAT", "UINT8", "INT8", "UINT16", "INT16", "INT32", "INT64",
-                                                           "STRING", "BOOL", "FLOAT16", "DOUBLE", "UINT32", "UINT64"});
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"FLOAT", "UINT8", "INT8", "UINT16", "INT16", "INT32", "INT64", "STRING", "BOOL",
+                                       "FLOAT16", "DOUBLE", "UINT32", "UINT64"});
   const auto* found = std::ranges::find(kNames, edit.word("to", {}));
   if (found != kNames.end()) edit.set("to", 1 + (found - kNames.begin()));
 }
@@ -94,7 +96,8 @@ void drop_scan_batch(Edit& edit) {
   if (edit.has(0)) refuse("it has sequence lengths, which are gone there");
   const std::size_t count = edit.node.inputs.size();
   for (std::size_t i = 1; i < count; ++i) {
-    if (edit.rank(i) == 0 || edit.shape(i)[0] != Dim(1)) refuse("its batch may not be 1, and it has no batch axis there");
+    if (edit.rank(i) == 0 || edit.shape(i)[0] != Dim(1))
+      refuse("its batch may not be 1, and it has no batch axis there");
     edit.set_input(i - 1, edit.emit("Squeeze", {edit.input(i), edit.int_list({0})}));
   }
   edit.keep_inputs(count - 1);

@@ -72,7 +72,8 @@ void imply_resize_modes(Edit& edit) {
     const bool is_same = (rounding == "floor" && none_shrinks(*scales)) || (rounding == "ceil" && none_grows(*scales));
     if (!is_same) refuse("it rounds coordinates in another way there");
   }
-  for (const auto* name : {"cubic_coeff_a", "exclude_outside", "extrapolation_value", "nearest_mode"}) edit.remove(name);
+  for (const auto* name : {"cubic_coeff_a", "exclude_outside", "extrapolation_value", "nearest_mode"})
+    edit.remove(name);
   edit.remove(kCoordinates);
   edit.set_input(1, edit.input(2));
   edit.keep_inputs(2);

@@ -88,7 +88,8 @@ void spell_shape_range(Edit& edit) {
   const std::int64_t end = edit.integer("end", kInt64Max);
   edit.remove("start");
   if (start == 0 && edit.attribute("end") == nullptr) return;
-  edit.replace_by(edit.emit("Slice", {edit.emit("Shape", {edit.input(0)}), edit.int_list({start}), edit.int_list({end})}));
+  edit.replace_by(
+      edit.emit("Slice", {edit.emit("Shape", {edit.input(0)}), edit.int_list({start}), edit.int_list({end})}));
 }
 
 void spell_layer_normalization(Edit& edit) {

@@ -38,7 +38,14 @@ void shrink(Builder& builder, Inference& inference, const ItemTrace& trace, cons
   Node& copy = builder.place(node);
   if (place == trace.places.end()) return;
   Op op = inference.view(node, *model.main);
-  if (const auto operand = find_mapping(op)->size_operand)
+  const Mapping mapping = *find_mapping(op);
+  if (node.is("Split") && mapping.axis == place->second.axis && op.list("split", 1)) {
+    Dims lengths;
+    for (const ValueId piece : node.outputs) lengths.push_back(floor_div(shape_of(piece)[*mapping.axis], count));
+    if (op.has(1)) return put_input(model, copy, 1, builder.sizes(lengths));
+    return put_attribute(model, copy, builder.list("split", *as_constants(lengths)));
+  }
+  if (const auto operand = mapping.size_operand)
     put_input(model, copy, *operand, builder.sizes(shape_of_one(shape_of(result), place->second, count)));
   if (const auto repeated = trace.repeated.find(&node); repeated != trace.repeated.end()) {
     for (const auto& [i, where] : repeated->second)

@@ -37,16 +37,17 @@ void Builder::assign(ValueId result, ValueId source) {
 
 bool Builder::can_spell(std::span<const Dim> dims) const {
   const auto is_bound = [&](const Atom* symbol) { return sources_.contains(symbol->self); };
-  return std::ranges::all_of(dims, [&](Dim dim) { return !dim.is_unknown() && std::ranges::all_of(symbols_of(dim), is_bound); });
+  return std::ranges::all_of(
+      dims, [&](Dim dim) { return !dim.is_unknown() && std::ranges::all_of(symbols_of(dim), is_bound); });
 }
 
 ValueId Builder::constant(std::span<const Dim> numbers) {
   const auto values = model.arena.allocate<std::int64_t>(numbers.size());
   std::ranges::transform(numbers, values.begin(), &Dim::offset);
-  const Literal* literal =
-      model.arena.make(Literal{.dtype = DType::Int64,
-                               .dims = {model.arena.make(std::ssize(numbers)), 1},
-                               .bytes = std::string_view(reinterpret_cast<const char*>(values.data()), values.size_bytes())});
+  const Literal* literal = model.arena.make(
+      Literal{.dtype = DType::Int64,
+              .dims = {model.arena.make(std::ssize(numbers)), 1},
+              .bytes = std::string_view(reinterpret_cast<const char*>(values.data()), values.size_bytes())});
   return add("Constant", {}, {tensor_attribute("value", *literal)});
 }
 
@@ -140,7 +141,8 @@ ValueId Builder::slice(ValueId id, Shape shape, std::span<const Window> windows)
     const Dim end = window.at(window.count);
     const bool is_open = window.step == 1 && !end.is_constant() && proves_equal(end, shape[axis]);
     const Dim from_end = shorten(window.start - shape[axis]);
-    starts.push_back(!window.start.is_constant() && from_end.constant().value_or(0) < 0 ? from_end : shorten(window.start));
+    starts.push_back(!window.start.is_constant() && from_end.constant().value_or(0) < 0 ? from_end
+                                                                                        : shorten(window.start));
     ends.push_back(is_open ? kInt64Max : shorten(end));
     axes.push_back(axis);
     steps.push_back(window.step);

@@ -20,7 +20,8 @@ class Builder {
   /// A value of the current graph, still without a producer. It gets a name at the end if it has none.
   ValueId add_value(std::string_view name = {});
   ValueId add(std::string_view op_type, std::span<const ValueId> inputs, std::span<const Attribute> attributes = {});
-  ValueId add(std::string_view op_type, std::initializer_list<ValueId> inputs, std::initializer_list<Attribute> attributes = {}) {
+  ValueId add(std::string_view op_type, std::initializer_list<ValueId> inputs,
+              std::initializer_list<Attribute> attributes = {}) {
     return add(op_type, std::span(inputs.begin(), inputs.size()), std::span(attributes.begin(), attributes.size()));
   }
   /// Makes an Identity the producer of an existing value.
@@ -37,7 +38,9 @@ class Builder {
   ValueId transpose(ValueId id, const Integers& order) { return add("Transpose", {id}, {list("perm", order)}); }
   /// The windows step forwards, and lie within the axes of `shape`.
   ValueId slice(ValueId id, Shape shape, std::span<const Window> windows);
-  Attribute list(std::string_view name, std::span<const std::int64_t> values) { return ints_attribute(model.arena, name, values); }
+  Attribute list(std::string_view name, std::span<const std::int64_t> values) {
+    return ints_attribute(model.arena, name, values);
+  }
 
   /// Puts the main graph in order, and names the new values.
   void finish();

@@ -154,17 +154,20 @@ std::optional<ValueId> emit_reshaped(Rewriter& rw, ValueId source, Shape from, S
 bool copy_dims_in_target(Rewriter& rw, const Node& node) {
   const Tensor data = rw.tensor(node.input(0));
   const Tensor stated = rw.tensor(node.input(1));
-  if (!stated.has_integers() || as_constants(stated.values) || rw.op(node).flag("allowzero")) return rw.decline("its target is constant or unknown, or it has allowzero");
+  if (!stated.has_integers() || as_constants(stated.values) || rw.op(node).flag("allowzero"))
+    return rw.decline("its target is constant or unknown, or it has allowzero");
   Dims target(stated.values);
   for (std::size_t i = 0; i < target.size(); ++i) {
-    if (!target[i].is_constant() && (i >= data.shape.size() || !proves_equal(target[i], data.shape[i]))) return rw.decline("a computed entry of its target is not the input's dim at that place");
+    if (!target[i].is_constant() && (i >= data.shape.size() || !proves_equal(target[i], data.shape[i])))
+      return rw.decline("a computed entry of its target is not the input's dim at that place");
     if (!target[i].is_constant()) target[i] = 0;
   }
   return rw.replace(node, rw.emit("Reshape", {node.input(0), rw.constant(target)}), Gain::NoLoss);
 }
 
 bool simplify_reshape_target(Rewriter& rw, const Node& node) {
-  if (rw.literal(node.input(1)) != nullptr || rw.producer(node.input(1), "Constant") != nullptr) return rw.decline("its target is constant");
+  if (rw.literal(node.input(1)) != nullptr || rw.producer(node.input(1), "Constant") != nullptr)
+    return rw.decline("its target is constant");
   const Shape to = shape_of(rw, node.output(0));
   const auto view = emit_constant_view(rw, node.input(0), to);
   return view ? rw.replace(node, *view, Gain::NoLoss) : replace_by_computed_view(rw, node, node.input(0), to);
@@ -178,7 +181,8 @@ bool merge_reshapes(Rewriter& rw, const Node& node) {
     if (!keeps_order(rw, *link)) break;
     sources.push_back(rw.input(*link, 0));
   }
-  if (sources.empty() || !rw.knowledge[node.output(0)].ranked) return rw.decline("it reorders elements, or its result's rank is not known");
+  if (sources.empty() || !rw.knowledge[node.output(0)].ranked)
+    return rw.decline("it reorders elements, or its result's rank is not known");
   const Shape to = shape_of(rw, node.output(0));
   for (const ValueId source : std::views::reverse(sources)) {
     if (!rw.knowledge[source].ranked || (source == sources[0] && !same_shape(shape_of(rw, source), to))) continue;
@@ -187,7 +191,8 @@ bool merge_reshapes(Rewriter& rw, const Node& node) {
   }
   // A target without zeros does not depend on the input's shape.
   const Tensor target = rw.tensor(node.input(1));
-  if (sources.size() < 2 || !node.is("Reshape") || !target.has_integers()) return rw.decline("no chain of reshapes ends here that fewer nodes could replace");
+  if (sources.size() < 2 || !node.is("Reshape") || !target.has_integers())
+    return rw.decline("no chain of reshapes ends here that fewer nodes could replace");
   const bool copies_nothing = rw.op(node).flag("allowzero") ||
                               std::ranges::all_of(target.values, [](Dim entry) { return proves(not_equal(entry, 0)); });
   const bool divides_plainly = !rw.op(node).flag("allowzero") ||
@@ -209,7 +214,8 @@ ValueId emit_transpose(Rewriter& rw, ValueId source, Integers order) {
 }
 
 bool merge_transposes(Rewriter& rw, const Node& node) {
-  if (rw.producer(node.input(0), "Transpose") == nullptr || !rw.knowledge[node.output(0)].ranked) return rw.decline("it reads no Transpose of known rank");
+  if (rw.producer(node.input(0), "Transpose") == nullptr || !rw.knowledge[node.output(0)].ranked)
+    return rw.decline("it reads no Transpose of known rank");
   return rw.replace(node, emit_transpose(rw, node.input(0), permutation_of(rw, node)), Gain::NoLoss);
 }
 
@@ -232,7 +238,8 @@ bool transpose_without_reshapes(Rewriter& rw, const Node& node) {
       moved.push_back(from[axis]);
     }
   }
-  if (order.empty() || !same_shape(moved, shape_of(rw, node.output(0)))) return rw.decline("it does not part the axes as they were joined");
+  if (order.empty() || !same_shape(moved, shape_of(rw, node.output(0))))
+    return rw.decline("it does not part the axes as they were joined");
   return rw.replace(node, rw.emit("Transpose", {source}, {ints_attribute(rw.model.arena, "perm", order)}), Gain::Some);
 }
 
@@ -254,7 +261,8 @@ bool simplify_expand_target(Rewriter& rw, const Node& node) {
     if (merged && rw.replace(node, *merged, Gain::Some)) return true;
   }
   const Tensor stated = rw.tensor(node.input(1));
-  if (stated.has_integers() && as_constants(stated.values)) return rw.decline("its target is constant, and it reads no Expand that could go");
+  if (stated.has_integers() && as_constants(stated.values))
+    return rw.decline("its target is constant, and it reads no Expand that could go");
   const Shape from = shape_of(rw, node.input(0));
   bool is_constant = true;
   for (std::size_t i = 1; i <= shape.size(); ++i)

@@ -111,7 +111,8 @@ bool slice_before_expanding(Rewriter& rw, const Node& node, const Piece& piece, 
   const Shape from = shape_of(rw, inner.source);
   const Shape whole = shape_of(rw, piece.source).last(from.size());
   for (std::size_t i = 0; i < from.size(); ++i) {
-    if (from[i] != 1 && !proves_equal(from[i], whole[i])) return rw.decline("the Expand repeats an axis at some sizes only");
+    if (from[i] != 1 && !proves_equal(from[i], whole[i]))
+      return rw.decline("the Expand repeats an axis at some sizes only");
     inner.windows.push_back(from[i] == 1 ? Window{0, 1, 1} : piece.windows[piece.windows.size() - from.size() + i]);
   }
   const Shape result = shape_of(rw, node.output(0));
@@ -200,7 +201,8 @@ std::optional<ValueId> emit_piece(Rewriter& rw, const Piece& piece) {
 // x[:n-1] -> x[:-1], where the two are equal at every size.
 bool use_constant_bounds(Rewriter& rw, const Node& node) {
   auto piece = piece_of(rw, node.output(0));
-  if (!piece || as_constants(piece->hints)) return rw.decline("its bounds are constant, or its input's rank is not known");
+  if (!piece || as_constants(piece->hints))
+    return rw.decline("its bounds are constant, or its input's rank is not known");
   piece->hints.erase(std::remove_if(piece->hints.begin(), piece->hints.end(), std::not_fn(&Dim::is_constant)),
                      piece->hints.end());
   const auto has_constant_bounds = [&](const Cut& cut) {
@@ -231,7 +233,8 @@ bool merge_slices(Rewriter& rw, const Node& node) {
 
 bool slice_the_source(Rewriter& rw, const Node& node) {
   const Node* inner = rw.producer(node.input(0));
-  if (inner == nullptr || (!inner->is("Concat") && !inner->is("Pad") && !inner->is("Expand"))) return rw.decline("it reads no Concat, Pad or Expand");
+  if (inner == nullptr || (!inner->is("Concat") && !inner->is("Pad") && !inner->is("Expand")))
+    return rw.decline("it reads no Concat, Pad or Expand");
   const auto piece = piece_of(rw, node.output(0));
   if (!piece) return rw.decline("its input's rank is not known");
   if (inner->is("Concat")) return slice_an_operand(rw, node, *piece, *inner);

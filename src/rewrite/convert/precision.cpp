@@ -167,7 +167,7 @@ class Planner {
     if (any_operand([&](ValueId id) { return id != kAbsent && inferred_[id].container != Container::Tensor; }))
       return "it handles sequences, maps or optionals";
     if (has_trait(node, kQuantizes) || is_quantized_unit(node)) return "it is quantised";
-    if (!has_half_form(node) || target::fails_in_float16(node)) return std::string(kNoHalfForm);
+    if (!has_half_form(node) || target::fails_in_float16(inferred_, node)) return std::string(kNoHalfForm);
     if (any_operand([&](ValueId id) { return id != kAbsent && inferred_[id].dtype == DType::Undefined; }))
       return "the type of an operand is not known";
     if (std::ranges::any_of(node.outputs, decides) || (has_trait(node, kDecides) && any_operand(decides)))

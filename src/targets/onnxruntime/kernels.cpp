@@ -98,7 +98,9 @@ bool crashes_in_float16(const Inferred& inferred, const Node& transpose, const N
   return !left.ranked || !right.ranked || left.shape.size() != right.shape.size();
 }
 
-bool fails_in_float16(const Node& node) {
+bool fails_in_float16(const Inferred& inferred, const Node& node) {
+  // It takes an Expand from 1 to 0 for a no-op, unless that gives an output, which it would not with a Cast after it.
+  if (node.is("Expand")) return contains(inferred[node.output(0)].shape, Dim(0));
   const Attribute* reduction = node.attribute("reduction");
   return (node.is("ScatterND") || node.is("ScatterElements")) && reduction != nullptr && reduction->text != "none";
 }

@@ -27,8 +27,8 @@ bool is_extension(std::string_view op_type, std::int64_t opset);
 /// Whether it crashes on loading a model in which this Transpose has float16 and this node reads it.
 bool crashes_in_float16(const Inferred& inferred, const Node& transpose, const Node& reader);
 
-/// Whether its float16 kernel refuses the node's attributes.
-bool fails_in_float16(const Node& node);
+/// Whether it fails on this use of an operator that has a float16 form.
+bool fails_in_float16(const Inferred& inferred, const Node& node);
 
 /// The nodes of a spelled-out layer normalisation that ends in this Add, from the mean on; else none. It fuses them
 /// across any Casts, and then refuses the model unless the data and the scale have one type.

@@ -97,6 +97,11 @@ def test_a_spelled_out_layer_norm_loads_with_the_optimiser_on(halve, source):
     assert ("Mul" in kept) == (source != LAYER)
 
 
+def test_an_output_that_is_expanded_to_nothing(halve):
+    _, kept = halve(graph(21, "float[3, 1] x", 't = Relu(x) y = Expand(t, "[3, 0]")'))
+    assert "Relu" not in kept
+
+
 def test_a_scatter_that_adds(halve):
     _, kept = halve(graph(21, X, f'{LAYER} y = ScatterND<reduction = "add">(h, "[[0], [0]]", "ones(2, 4)")'))
     assert list(kept) == ["ScatterND"]

@@ -34,6 +34,10 @@ class Analysis {
                                   const DynamicOptions& choices = {});
   static Analysis of_dynamic_bytes(std::string_view bytes, const Options& options = {},
                                    const DynamicOptions& choices = {});
+  /// The same for a part of the model.
+  static Analysis of_extracted_file(const std::filesystem::path& path, const Options& options,
+                                    const ExtractOptions& choices);
+  static Analysis of_extracted_bytes(std::string_view bytes, const Options& options, const ExtractOptions& choices);
 
   /// Every tensor: the main graph's in order, then each subgraph's.
   std::vector<std::string> names() const;

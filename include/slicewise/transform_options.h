@@ -1,4 +1,4 @@
-// What a caller can ask of `make-dynamic`.
+// What a caller can ask of `make-dynamic` and `extract`.
 #pragma once
 
 #include <string>
@@ -14,6 +14,15 @@ struct DynamicOptions {
   std::vector<std::string> free;
   /// Runs what cannot be batched in a Loop over the items, where it would be refused.
   bool loop = false;
+};
+
+struct ExtractOptions {
+  /// Names or globs of tensors. Without any, the model's own inputs, as far as they are needed.
+  std::vector<std::string> inputs;
+  /// The same, each perhaps with a key: "logits[:, -1:]". Without any, the model's own outputs.
+  std::vector<std::string> outputs;
+  /// New names for inputs and outputs, as "old=new".
+  std::vector<std::string> rename;
 };
 
 }  // namespace slicewise

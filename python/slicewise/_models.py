@@ -149,3 +149,22 @@ def make_dynamic(
     choices = _core.DynamicOptions(to_texts(batch_axes, "{}:{}"), to_free_texts(free), loop)
     analysis = _core.make_dynamic(_source(model), to_options(make_dynamic, overrides), choices)
     return _finish_transform(analysis, model, output)
+
+
+def extract(
+    model: Source,
+    output: Path | None = None,
+    *,
+    inputs: Texts = (),
+    outputs: Texts = (),
+    rename: Mapping[str, str] | Texts = (),
+    **overrides: Unpack[Overrides],
+) -> Any:
+    """The part of the model between `inputs` and `outputs`, which are names or globs of any tensors.
+
+    An output may have a key, as in `"logits[:, -1:]"`. The part then computes little more than that slice needs.
+    A ModelProto gives a ModelProto; bytes or a path give bytes. With `output`, the model is written there, and the
+    result is a report.
+    """
+    choices = _core.ExtractOptions(to_texts(inputs), to_texts(outputs), to_texts(rename, "{}={}"))
+    return _finish_transform(_core.extract(_source(model), to_options(extract, overrides), choices), model, output)

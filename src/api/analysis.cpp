@@ -8,6 +8,7 @@
 #include "formats/onnx/save.h"
 #include "infer/annotate.h"
 #include "rewrite/dynamic/dynamic.h"
+#include "rewrite/extract/extract.h"
 #include "rewrite/simplify.h"
 #include "slicewise/model.h"
 #include "support/progress.h"
@@ -88,6 +89,7 @@ struct Analysis::State {
 
   void transform(const SimplifyOptions& choices) { simplify_report = rewrite::simplify(model, options, choices); }
   void transform(const DynamicOptions& choices) { transform_report = rewrite::make_dynamic(model, options, choices); }
+  void transform(const ExtractOptions& choices) { transform_report = rewrite::extract(model, options, choices); }
 
   const Inferred& inferred() const { return inference->result(); }
   Override<const Progress*> watch() const { return {current_progress, &options.progress}; }
@@ -155,6 +157,15 @@ Analysis Analysis::of_dynamic_file(const std::filesystem::path& path, const Opti
 }
 
 Analysis Analysis::of_dynamic_bytes(std::string_view bytes, const Options& options, const DynamicOptions& choices) {
+  return Analysis(std::make_shared<State>(bytes, options, choices));
+}
+
+Analysis Analysis::of_extracted_file(const std::filesystem::path& path, const Options& options,
+                                     const ExtractOptions& choices) {
+  return Analysis(std::make_shared<State>(path, options, choices));
+}
+
+Analysis Analysis::of_extracted_bytes(std::string_view bytes, const Options& options, const ExtractOptions& choices) {
   return Analysis(std::make_shared<State>(bytes, options, choices));
 }
 

@@ -26,14 +26,15 @@ class Command {
     app.footer("Exit status: 0 done, 1 the model is faulty or cannot run, 2 bad usage or an unreadable file.");
     app.require_subcommand(0, 1);
     // Describing a command takes as long as inferring a small model, so only the one that is named is described.
-    constexpr std::array<std::pair<std::string_view, void (Command::*)(CLI::App&)>, 7> kCommands{
+    constexpr auto kCommands = std::to_array<std::pair<std::string_view, void (Command::*)(CLI::App&)>>(
         {{"infer", &Command::add_infer},
          {"simplify", &Command::add_simplify},
          {"make-dynamic", &Command::add_make_dynamic},
+         {"extract", &Command::add_extract},
          {"show", &Command::add_show},
          {"explain", &Command::add_explain},
          {"check", &Command::add_check},
-         {"slice", &Command::add_slice}}};
+         {"slice", &Command::add_slice}});
     const std::string_view first = argc > 1 ? argv[1] : "";
     const bool is_named = std::ranges::count(std::views::keys(kCommands), first) > 0;
     for (const auto& [name, add] : kCommands) {
@@ -193,6 +194,17 @@ class Command {
     command.callback([this] { save_and_report(keep(Analysis::of_dynamic_file(model_path(), options(), dynamic_))); });
   }
 
+  void add_extract(CLI::App& app) {
+    CLI::App& command =
+        add_model_command(app, "extract", "Cut out the part of a model that computes some tensors, or slices of them");
+    add_output(command, "Write the part here; without it, only report");
+    add_list(command, "--inputs", extract_.inputs, "NAME", "Start at this tensor, or at those that a glob matches");
+    add_list(command, "--outputs", extract_.outputs, "NAME[KEY]",
+             "End at this tensor, or at a slice of it: 'logits[:, -1:]'");
+    add_list(command, "--rename", extract_.rename, "OLD=NEW", "Give an input or output of the part another name");
+    command.callback([this] { save_and_report(keep(Analysis::of_extracted_file(model_path(), options(), extract_))); });
+  }
+
   void add_show(CLI::App& app) {
     CLI::App& command =
         add_model_command(app, "show", "Print the graph with its shapes, and slices in NumPy's notation", false);
@@ -250,6 +262,7 @@ class Command {
   Options options_;
   SimplifyOptions choices_;
   DynamicOptions dynamic_;
+  ExtractOptions extract_;
   Profile profile_;
   std::vector<std::string> rule_files_;
   std::string model_;

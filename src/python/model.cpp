@@ -126,6 +126,7 @@ void bind_options(nb::module_& module) {
       .def_rw("float16_interface", &SimplifyOptions::float16_interface)
       .def_rw("explain", &SimplifyOptions::explain);
   nb::class_<DynamicOptions>(module, "DynamicOptions").def(nb::init<Texts, Texts, bool>());
+  nb::class_<ExtractOptions>(module, "ExtractOptions").def(nb::init<Texts, Texts, Texts>());
   nb::class_<Profile>(module, "Profile").def(nb::init<Texts, Texts, Texts>());
 }
 
@@ -262,6 +263,7 @@ void bind_model(nb::module_& module) {
   def_for_sources(module, "analyze", Analysis::of_bytes, Analysis::of_file);
   def_for_sources(module, "simplify", Analysis::of_simplified_bytes, Analysis::of_simplified_file);
   def_for_sources(module, "make_dynamic", Analysis::of_dynamic_bytes, Analysis::of_dynamic_file);
+  def_for_sources(module, "extract", Analysis::of_extracted_bytes, Analysis::of_extracted_file);
   def_for_sources(module, "check", check_bytes, check_file);
 }
 

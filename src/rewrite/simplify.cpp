@@ -2,6 +2,7 @@
 
 #include "rewrite/convert/convert.h"
 #include "rewrite/engine/names.h"
+#include "rewrite/extract/extract.h"
 #include "rewrite/fuse/fusions.h"
 #include "rewrite/lower/lower.h"
 #include "rewrite/rewrites.h"
@@ -91,6 +92,7 @@ constexpr auto kRewrites = std::to_array<Rewrite>({
 });
 
 constexpr auto kRegionRewrites = std::to_array<RegionRewrite>({
+    {"slice-upstream", move_slices_upstream, kRounds},
     {"transposed-region", transpose_regions, kRounds},
     {"matrix-region", flatten_regions, kRounds},
 });
@@ -248,6 +250,8 @@ void convert_opset(Model& model, const Options& options, const Settings& setting
 }
 
 }  // namespace
+
+void remove_unused_parts(Model& model) { clean_up(model, roots_of(model)); }
 
 std::vector<std::string_view> rewrite_names() {
   std::vector<std::string_view> names;

@@ -84,7 +84,7 @@ void map_pad(Mapper& m) {
     m.keep(0, axis, axis + 1);
     if (is_plain) continue;
     // A mirrored or repeated element lies within twice the padding of where the index would read.
-    const Link mirrored{-before - 2 * after, before};
+    const Link mirrored{-2 * (before + after), before + after};
     m.input(0, axis, axis, mode == "constant" ? Link::shifted(-before) : mirrored);
   }
   m.spare({0});

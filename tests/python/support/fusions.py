@@ -126,6 +126,8 @@ FUSIONS = [
     Fusion("sibling-products", "MatMul Add Reshape Transpose Split", "float[n, 3, 8] x", projections([0, 0, 2, 4])),
     Fusion("gemm", "Gemm", "float[n, 8] x", 'p = MatMul (x, "noise(1, 8, 4)")  y = Add ("noise(2, 4)", p)'),
     Fusion("transposed-factors", "Gemm", "float[n, 8] x, float[m, 8] w", "t = Transpose (w)  y = MatMul (x, t)"),
+    Fusion("slice-upstream", "Slice MatMul Add Relu Gather", TOKENS, """p = MatMul (x, "noise(1, 8, 4)")  b = Add (p, "noise(2, 4)")
+        r = Relu (b)  y = Gather <axis = 1> (r, "0")"""),
     Fusion("transposed-region", "Conv Pad Relu Concat Mul ReduceMax Conv", IMAGE, CONV + f"""a = {TO_LAST} (c)
         p = Pad <mode = "edge"> (a, "[0, 1, 0, 0, 0, 0, 2, 0]")  r = Relu (p)  j = Concat <axis = 3> (p, r)
         g = Mul (j, j)  u = ReduceMax (g, "[1]")  b = {TO_FIRST} (u)  y = Conv (b, "noise(3, 2, 8, 1, 1)")"""),

@@ -10,7 +10,7 @@ void broadcast_inputs(Mapper& m, std::initializer_list<std::size_t> inputs) {
   m.spare({});
 }
 
-// Its other inputs are single numbers, or only give a type.
+// The result has the first axes of the first input. The others are single numbers, or only give a type.
 void map_first_input(Mapper& m) {
   m.keep(0, 0, m.rank());
   m.spare({0});
@@ -90,7 +90,15 @@ void multiply_matrices(Mapper& m, std::size_t a, std::size_t b) {
   m.mapping.inputs[b].axes[columns].broadcasts = false;
 }
 
-void map_matmul(Mapper& m) { multiply_matrices(m, 0, 1); }
+// A vector is read whole, and the other operand gives all the result's axes.
+void map_matmul(Mapper& m) {
+  if (m.op.shape(1).size() == 1) return m.keep(0, 0, m.rank());
+  if (m.op.shape(0).size() != 1) return multiply_matrices(m, 0, 1);
+  const std::size_t columns = m.rank() - 1;
+  m.keep(1, 0, columns);
+  m.input(1, columns + 1, columns);
+  m.output(0, columns, columns);
+}
 
 // Only the rows: the weights are packed, or have scales for each column.
 void map_rows(Mapper& m) {
@@ -140,9 +148,22 @@ std::string with_axes_named(std::string_view term, std::size_t rank) {
   return letters.replace(dots, 3, unnamed);
 }
 
+// Without an arrow, the result has the ellipsis, and then in order the letters that occur once.
+std::string implied_result(std::string_view terms) {
+  std::string letters;
+  for (const char letter : terms) {
+    if (letter != '.' && letter != ',' && std::ranges::count(terms, letter) == 1) letters += letter;
+  }
+  std::ranges::sort(letters);
+  return terms.find("...") == std::string_view::npos ? letters : "..." + letters;
+}
+
 void map_einsum(Mapper& m) {
   std::string equation(m.op.word("equation"));
   std::erase(equation, ' ');
+  // Runtimes differ on whether capitals sort first.
+  const bool has_capitals = std::ranges::any_of(equation, [](char letter) { return letter >= 'A' && letter <= 'Z'; });
+  if (equation.find("->") == std::string::npos && !has_capitals) equation += "->" + implied_result(equation);
   const std::size_t arrow = equation.find("->");
   if (arrow == std::string::npos) throw Undetermined();
   const std::string result = with_axes_named(equation.substr(arrow + 2), m.rank());
@@ -176,6 +197,7 @@ constexpr auto kArithmeticRows = std::to_array<Row>({
     {"Hardmax LogSoftmax Softmax", map_softmax},
     {"CumProd CumSum", map_running_total},
     {"MatMul", map_matmul},
+    {"Det", map_first_input},
     {"MatMulInteger", map_matmul_integer},
     {"QLinearMatMul", map_quantized_matmul},
     {"com.microsoft.BiasGelu com.microsoft.FastGelu com.microsoft.MatMulNBits", map_rows},

@@ -76,7 +76,7 @@ void map_by_channel(Mapper& m) { m.keep(0, kBatch, m.op.flag("channels_last") ? 
 
 void map_pool(Mapper& m) {
   // The indices of a maximum count through the whole batch.
-  if (m.op.output_count() > 1) throw Undetermined();
+  if (m.op.node.output(1) != kAbsent) throw Undetermined();
   map_by_channel(m);
   const auto kernel = m.op.integers("kernel_shape");
   slide(m, Dims(kernel.begin(), kernel.end()));
@@ -95,6 +95,31 @@ void map_batch_normalization(Mapper& m) {
 void map_instance_normalization(Mapper& m) {
   map_by_channel(m);
   for (const std::size_t i : {1U, 2U}) m.input(i, 0, kChannels);
+}
+
+void map_mean_variance_normalization(Mapper& m) {
+  const auto listed = m.op.integers("axes");
+  // By default, all but the channels.
+  if (listed.empty()) return m.keep(0, kChannels, kFirstSpatial);
+  const auto normalized = m.op.axes(Dims(listed.begin(), listed.end()), m.rank());
+  for (std::size_t axis = 0; axis < m.rank(); ++axis) {
+    if (!contains(normalized, axis)) m.keep(0, axis, axis + 1);
+  }
+}
+
+// The offsets and the mask are those of each item.
+void map_deformable_conv(Mapper& m) {
+  for (const std::size_t i : {0U, 2U, 4U}) m.keep(i, kBatch, kBatch + 1);
+}
+
+// The last axis has the real and imaginary parts.
+void map_fourier_transform(Mapper& m) {
+  constexpr std::int64_t kTakesAxisInput = 20;
+  std::int64_t named = m.op.opset < kTakesAxisInput ? m.op.integer("axis", 1) : -2;
+  if (m.op.has(2)) named = m.op.constants(2).at(0);
+  const std::size_t axis = m.op.axis(named, m.rank());
+  m.keep(0, 0, axis);
+  m.keep(0, axis + 1, m.rank() - 1);
 }
 
 void map_across_channels(Mapper& m) { m.keep_all_but(0, kChannels); }
@@ -194,7 +219,10 @@ constexpr auto kLayerRows = std::to_array<Row>({
     {"GlobalAveragePool GlobalLpPool GlobalMaxPool com.microsoft.QLinearAveragePool "
      "com.microsoft.QLinearGlobalAveragePool",
      map_by_channel},
-    {"GroupNormalization", map_by_item},
+    {"Col2Im GroupNormalization STFT", map_by_item},
+    {"DeformConv", map_deformable_conv},
+    {"DFT", map_fourier_transform},
+    {"MeanVarianceNormalization", map_mean_variance_normalization},
     {"BatchNormalization", map_batch_normalization},
     {"InstanceNormalization", map_instance_normalization},
     {"LRN", map_across_channels},

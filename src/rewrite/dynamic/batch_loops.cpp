@@ -135,7 +135,16 @@ void Batcher::batch_subgraphs(Node& node) {
 
 void Batcher::loop_over_items(std::span<Node* const> nodes) {
   Graph& main = *model_.main;
-  const auto [before, inside, after] = partition_around(model_, std::exchange(main.nodes, {}), nodes);
+  // Sizes that all items share come first, so that they stay out of the Loop.
+  std::vector<Node*> others;
+  for (Node* node : std::exchange(main.nodes, {})) {
+    if (measures_item(*node)) {
+      spell_measure(*node);
+    } else {
+      others.push_back(node);
+    }
+  }
+  const auto [before, inside, after] = partition_around(model_, others, nodes);
   for (Node* node : before) batch_node(*node, main);
   HashSet<ValueId> needed;
   for (const Node* node : after) for_each_use(*node, [&](ValueId id) { needed.insert(id); });
@@ -182,7 +191,8 @@ void Batcher::loop_over_items(std::span<Node* const> nodes) {
     const Override outside(builder_.graph, &main);
     inputs.push_back(
         builder_.add("SequenceEmpty", {}, {int_attribute("dtype", static_cast<std::int64_t>(tensor.dtype))}));
-    sequences_[id] = outputs.emplace_back(builder_.add_value());
+    sequences_.insert(id);
+    outputs.push_back(id);
   }
   for (const ValueId id : regular)
     add_port(builder_, body.outputs, builder_.add("Identity", {renaming[id]}),

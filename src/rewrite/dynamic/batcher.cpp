@@ -3,11 +3,35 @@
 #include "ops/operators.h"
 #include "ops/values.h"
 #include "rewrite/engine/staging.h"
+#include "rewrite/simplify.h"
 
 namespace slicewise::rewrite {
 namespace {
 
 bool measures(const Node& node) { return node.is("Shape") || node.is("Size"); }
+
+bool is_plain_tensor(Inference& inference, const Builder& builder, ValueId id) {
+  const Tensor tensor = inference.knowledge().current(id);
+  return tensor.ranked && tensor.container == Container::Tensor && builder.can_spell(tensor.shape) &&
+         !contains(tensor.shape, Dim(0));
+}
+
+// How many times the items come round in row-major order.
+Dim count_rounds(Shape shape, BatchPlace place) {
+  if (place.inner == shape[place.axis]) return product(shape.first(place.axis));
+  return product(shape.first(place.axis)) * divide_exactly(shape[place.axis], place.inner).value_or(Dim::unknown());
+}
+
+// An output whose items may differ in shape becomes a sequence, which older Loops cannot carry.
+void allow_sequences_in_loops(Model& model, const Options& options) {
+  constexpr std::int64_t kCarriesSequences = 13;
+  if (opset_in_force(*model.main) >= kCarriesSequences) return;
+  Inference inference(model, *model.main, options);
+  const Builder builder(model, inference.result());
+  const auto is_plain = [&](const Port& port) { return is_plain_tensor(inference, builder, port.value); };
+  if (!std::ranges::all_of(model.main->outputs, is_plain))
+    simplify(model, options, {.exact = true, .opset = kCarriesSequences});
+}
 
 // A vector operand, or a Gemm's, leaves the batch no axis. As a MatMul of matrices the node can take a new one.
 void spell_products_as_matrices(Model& model, const Options& options) {
@@ -78,19 +102,17 @@ void Batcher::run() {
   } else {
     loop_over_items(unbatchable);
   }
-  HashSet<ValueId> done;
+  HashMap<ValueId, const Port*> done;
   for (Port& output : model_.main->outputs) {
-    if (!model_[output.value].is_input && done.insert(output.value).second) batch_output(output);
+    const auto [first, is_new] = done.try_emplace(output.value, &output);
+    if (!is_new) output = *first->second;
+    if (is_new && !model_[output.value].is_input) batch_output(output);
   }
   for (const auto [input, axis] : request_.inputs) declare_extent(model_, input, axis, {-1, request_.name});
   builder_.finish();
 }
 
-bool Batcher::has_plain_shape(ValueId id) {
-  const Tensor tensor = inference_.knowledge().current(id);
-  return tensor.ranked && tensor.container == Container::Tensor && builder_.can_spell(tensor.shape) &&
-         !contains(tensor.shape, Dim(0));
-}
+bool Batcher::has_plain_shape(ValueId id) { return is_plain_tensor(inference_, builder_, id); }
 
 bool Batcher::reads_varying(const Node& node) const {
   bool reads = false;
@@ -131,37 +153,54 @@ void Batcher::batch_graph(Graph& graph) {
   for (Node* node : std::exchange(graph.nodes, {})) batch_node(*node, graph);
 }
 
+bool Batcher::measures_item(const Node& node) {
+  return measures(node) && varying_.contains(node.input(0)) && has_plain_shape(node.input(0));
+}
+
+void Batcher::spell_measure(const Node& node) {
+  const Tensor sizes = inference_.knowledge().current(node.output(0));
+  if (!sizes.has_values || !builder_.can_spell(sizes.values))
+    fail<ModelError>("{} cannot be batched: its result is not known", model_.describe(node));
+  builder_.assign(node.output(0),
+                  sizes.shape.empty() ? builder_.scalar(sizes.values[0]) : builder_.sizes(sizes.values));
+}
+
 void Batcher::batch_node(Node& node, const Graph& graph) {
-  const auto found = batched_.find(node.input(0));
-  if (measures(node) && found != batched_.end()) {
-    const Tensor sizes = inference_.knowledge().current(node.output(0));
-    return builder_.assign(node.output(0),
-                           sizes.shape.empty() ? builder_.scalar(sizes.values[0]) : builder_.sizes(sizes.values));
+  try {
+    rewrite_node(node, graph);
+  } catch (const Undetermined&) {
+    fail<ModelError>("{} cannot be batched: its sizes cannot be computed from the inputs' shapes",
+                     model_.describe(node));
   }
+}
+
+void Batcher::rewrite_node(Node& node, const Graph& graph) {
+  if (measures_item(node)) return spell_measure(node);
   bool reads_batch = false;
   for_each_use(node, [&](ValueId id) { reads_batch |= batched_.contains(id); });
   if (!reads_batch) return builder_.graph->nodes.push_back(&node);
   if (node.has_subgraphs) return batch_subgraphs(node);
   if (has_trait(node, kKeepsOrder)) {
-    batched_.emplace(node.output(0), Batched(found->second));
+    batched_.emplace(node.output(0), Batched(batched_.at(node.input(0))));
     return;
   }
   Op op = inference_.view(node, graph);
-  const Mapping mapping = *find_mapping(op);
-  if (const auto plan = plan_node(node, mapping)) return apply(node, graph, mapping, *plan);
+  const auto mapping = find_mapping(op);
+  if (!mapping) throw Undetermined();
+  if (const auto plan = plan_node(node, *mapping)) return apply(node, graph, *mapping, *plan);
+  if (!node.is("Gather")) throw Undetermined();
   batch_gather(node, graph);
 }
 
 void Batcher::batch_output(Port& output) {
   const ValueId old = output.value;
   const std::string subject = quote(model_[old].name);
-  if (const auto sequence = sequences_.find(old); sequence != sequences_.end()) {
-    builder_.assign(old, sequence->second);
+  if (sequences_.contains(old)) {
     declare(model_, output, {Container::Sequence, inference_.result()[old].dtype});
     report_.changes.push_back({subject, "is a sequence with a tensor for each item"});
     return;
   }
-  const auto asked = request_.outputs.find(old);
+  const auto asked = request_.outputs.find(std::string(model_[old].name));
   const bool is_shared = !batched_.contains(old);
   if (asked != request_.outputs.end() && !asked->second && !is_shared)
     fail<ModelError>("the output {} differs from item to item", subject);
@@ -195,31 +234,38 @@ Dims Batcher::with_batch(Shape shape, std::size_t axis) const {
   return whole;
 }
 
-// From items that lie `from` apart to items that lie `to` apart.
-ValueId Batcher::move_items(ValueId id, Dim volume, Dim from, Dim to) {
-  const auto outwards = divide_exactly(to, from);
-  const auto inwards = divide_exactly(from, to);
-  if (!outwards && !inwards) return move_items(move_items(id, volume, from, volume), volume, volume, to);
-  const Dim outer = divide_exactly(volume, outwards ? to : from).value_or(Dim::unknown());
-  const Dims blocks = outwards ? Dims{outer, *outwards, count_, from} : Dims{outer, count_, *inwards, to};
-  return builder_.transpose(builder_.reshape(id, blocks), {0, 2, 1, 3});
+// The elements in the order that the new place gives them.
+ValueId Batcher::move_items(const Batched& from, Shape shape, BatchPlace place) {
+  const Dim old_stride = from.place.stride(from.shape);
+  const Dim new_stride = place.stride(shape);
+  const Dim old_rounds = count_rounds(from.shape, from.place);
+  const Dim new_rounds = count_rounds(shape, place);
+  const auto swap_middle = [&](ValueId id, const Dims& blocks) {
+    return builder_.transpose(builder_.reshape(id, blocks), {0, 2, 1, 3});
+  };
+  if (const auto ratio = old_stride == 0 ? std::nullopt : divide_exactly(new_stride, old_stride))
+    return swap_middle(from.id, {new_rounds, *ratio, count_, old_stride});
+  if (const auto ratio = new_stride == 0 ? std::nullopt : divide_exactly(old_stride, new_stride))
+    return swap_middle(from.id, {old_rounds, count_, *ratio, new_stride});
+  const ValueId item_by_item = swap_middle(from.id, {1, old_rounds, count_, old_stride});
+  return swap_middle(item_by_item, {1, count_, new_rounds, new_stride});
 }
 
 ValueId Batcher::arrange(ValueId id, Shape shape, BatchPlace place) {
   const Dims whole = with_batch(shape, place.axis);
   const Dim stride = place.stride(shape);
+  if (stride.is_unknown()) throw Undetermined();
   const auto found = batched_.find(id);
   if (found == batched_.end()) {
     const bool has_axis = shape[place.axis] == 1;
-    const Dims blocks{divide_exactly(product(shape), stride).value_or(Dim::unknown()), 1, stride};
+    const Dims blocks{count_rounds(shape, place), 1, stride};
     const Dims source = has_axis ? Dims(shape) : blocks;
     const Dims repeats = with_batch(Dims(source.size(), 1), has_axis ? place.axis : 1);
     const ValueId repeated = builder_.add("Expand", {builder_.reshape(id, source), builder_.sizes(repeats)});
     return has_axis ? repeated : builder_.reshape(repeated, whole);
   }
   const Batched& from = found->second;
-  const Dim old_stride = from.place.stride(from.shape);
-  if (old_stride != stride) return builder_.reshape(move_items(from.id, product(shape), old_stride, stride), whole);
+  if (from.place.stride(from.shape) != stride) return builder_.reshape(move_items(from, shape, place), whole);
   return with_batch(from.shape, from.place.axis) == whole ? from.id : builder_.reshape(from.id, whole);
 }
 
@@ -231,6 +277,7 @@ void Batcher::set_stacked(ValueId original, ValueId stacked) {
 
 void add_batch(Model& model, const Options& options, const BatchRequest& request, TransformReport& report) {
   try {
+    if (request.may_loop) allow_sequences_in_loops(model, options);
     spell_products_as_matrices(model, options);
     Batcher(model, options, request, report).run();
   } catch (const Undetermined&) {

@@ -44,10 +44,14 @@ class Batcher {
   std::string obstacle(const Node& node, const Graph& graph);
   void batch_graph(Graph& graph);
   void batch_node(Node& node, const Graph& graph);
+  /// Whether the node is a Shape or Size that gives the same for every item, though its operand varies.
+  bool measures_item(const Node& node);
+  void spell_measure(const Node& node);
+  void rewrite_node(Node& node, const Graph& graph);
   void batch_output(Port& output);
   /// The value for the whole batch in this layout. One that all items share is repeated.
   ValueId arrange(ValueId id, Shape shape, BatchPlace place);
-  ValueId move_items(ValueId id, Dim volume, Dim from, Dim to);
+  ValueId move_items(const Batched& from, Shape shape, BatchPlace place);
   Dims with_batch(Shape shape, std::size_t axis) const;
   /// [batch, ...the item's shape]
   ValueId stack(ValueId id);
@@ -77,7 +81,7 @@ class Batcher {
   Dim count_;
   HashSet<ValueId> varying_;  ///< They may differ from item to item.
   HashMap<ValueId, Batched> batched_;
-  HashMap<ValueId, ValueId> sequences_;  ///< Outputs whose items may differ in shape, each as a sequence of them.
+  HashSet<ValueId> sequences_;  ///< Outputs whose items may differ in shape, each as a sequence of them.
 };
 
 }  // namespace slicewise::rewrite

@@ -58,15 +58,17 @@ Batch read_batch(const Inferred& inferred, const DynamicOptions& choices, std::s
   const Model& model = inferred.model;
   std::vector<Port> ports = model.main->inputs;
   ports.insert(ports.end(), model.main->outputs.begin(), model.main->outputs.end());
-  Batch batch{.outputs = read_axes(inferred, choices.batch_axes, ports)};
+  const auto axes = read_axes(inferred, choices.batch_axes, ports);
+  Batch batch;
+  for (const auto& [id, axis] : axes) batch.outputs.emplace(model[id].name, axis);
   for (const Port& port : model.main->inputs) {
     const Value& input = model[port.value];
     const Tensor& tensor = inferred[port.value];
-    const auto given = batch.outputs.find(port.value);
+    const auto given = axes.find(port.value);
     const bool is_plain = tensor.container == Container::Tensor && input.initializer == nullptr;
     if (is_plain && !tensor.ranked)
       fail<ModelError>("{} has no shape; give it one with --input-shape", quote(input.name));
-    const auto axis = given != batch.outputs.end()
+    const auto axis = given != axes.end()
                           ? given->second
                           : (is_plain && !tensor.shape.empty() ? std::optional<std::size_t>(0) : std::nullopt);
     const auto is_it = [&](const FreedAxis& other) { return other.input == port.value && other.axis == axis; };

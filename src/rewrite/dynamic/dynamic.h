@@ -21,8 +21,9 @@ struct FreedAxis {
 
 void free_axes(Model& model, const Options& options, std::span<const FreedAxis> axes, TransformReport& report);
 
-/// Where each output has its batch. One that is missing gets it where it fits best.
-using OutputAxes = HashMap<ValueId, std::optional<std::size_t>>;
+/// Where each output has its batch, by its name, which outlasts rewrites. One that is missing gets it where it fits
+/// best.
+using OutputAxes = HashMap<std::string, std::optional<std::size_t>>;
 
 /// Turns a model of `count` independent items into one of a single item.
 void keep_one_item(Model& model, const Options& options, std::span<const BatchAxis> axes, Dim count,

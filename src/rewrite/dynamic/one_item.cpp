@@ -73,12 +73,18 @@ void keep_one_item(Model& model, const Options& options, std::span<const BatchAx
   }
   for (Port& output : model.main->outputs) {
     const auto place = trace.places.find(output.value);
-    if (place == trace.places.end())
-      fail<ModelError>("the output {} does not depend on the items, so it is not known where it has them",
-                       quote(model[output.value].name));
+    const std::string name(model[output.value].name);
+    const auto asked = outputs.find(name);
+    if (place == trace.places.end() && asked != outputs.end() && !asked->second) continue;
+    if (place == trace.places.end()) {
+      fail<ModelError>(
+          "the output {} does not depend on the items, so it is not known where it has them; if they all share it, say "
+          "so with --batch-axis {}:none",
+          quote(name), printable(name));
+    }
     if (inference.result()[output.value].shape[place->second.axis] != count)
-      fail<ModelError>("the output {} has its items on one axis with other elements", quote(model[output.value].name));
-    outputs.try_emplace(output.value, place->second.axis);
+      fail<ModelError>("the output {} has its items on one axis with other elements", quote(name));
+    outputs.try_emplace(name, place->second.axis);
     if (!model[output.value].is_input) forget_shape(model, output);
   }
   for (const auto [input, axis] : axes) declare_extent(model, input, axis, {1});

@@ -4,6 +4,7 @@ import argparse
 import collections
 import sys
 
+import batched_items
 import changed_results
 import onnx
 import oracle
@@ -24,7 +25,23 @@ def examine_near_miss(seed):
     return *changed_results.examine_near_miss(seed), set()
 
 
-def search(examine, seeds):
+def examine_batch(seed):
+    return *batched_items.examine(seed), set()
+
+
+def describe_shapes_and_nodes(totals, operators):
+    return (
+        f"{totals['points']} points ran, {len(operators)} operators, "
+        f"{totals['exact'] / max(totals['tensors'], 1):.1%} of {totals['tensors']} tensors exact, "
+        f"{totals['before']} -> {totals['after']} nodes"
+    )
+
+
+def describe_outcomes(totals, _):
+    return ", ".join(f"{count} {outcome}" for outcome, count in sorted(totals.items()) if outcome != "failures")
+
+
+def search(examine, seeds, describe=describe_shapes_and_nodes):
     def examine_quickly(seed):
         """Forking for each run takes most of the time, and few graphs crash onnxruntime."""
         oracle.guarded = oracle.in_this_process
@@ -41,11 +58,7 @@ def search(examine, seeds):
             print(f"seed {seed}: {mistake.strip()}", flush=True)
         totals.update(counts, failures=int(bool(mistake)))
         operators |= used
-    print(
-        f"{len(seeds)} graphs, {totals['failures']} failures, {totals['points']} points ran, "
-        f"{len(operators)} operators, {totals['exact'] / max(totals['tensors'], 1):.1%} of {totals['tensors']} "
-        f"tensors exact, {totals['before']} -> {totals['after']} nodes"
-    )
+    print(f"{len(seeds)} graphs, {totals['failures']} failures, {describe(totals, operators)}")
     return totals["failures"]
 
 
@@ -56,11 +69,15 @@ def main():
     parser.add_argument("--seed", type=int, default=0, help="the seed of the first graph")
     parser.add_argument("--show", type=int, metavar="SEED", help="print one graph and stop")
     parser.add_argument("--near-misses", action="store_true", help="try graphs that a fusion almost applies to")
+    parser.add_argument("--batches", action="store_true", help="fix a batch in each graph, and free it again")
     arguments = parser.parse_args()
     make, examine = (near_miss, examine_near_miss) if arguments.near_misses else (random_graph, examine_random_graph)
+    describe = describe_shapes_and_nodes
+    if arguments.batches:
+        make, examine, describe = lambda seed: batched_items.random_case(seed).model, examine_batch, describe_outcomes
     if arguments.show is not None:
         print(onnx.printer.to_text(make(arguments.show)))
-    elif search(examine, arguments.seeds or range(arguments.seed, arguments.seed + arguments.count)):
+    elif search(examine, arguments.seeds or range(arguments.seed, arguments.seed + arguments.count), describe):
         sys.exit(1)
 
 

@@ -273,7 +273,11 @@ void infer_loop(Op& op) {
     if (proves(starts)) fewest = op.has(0) ? min(max(stated, 0), 1) : 1;
     trips = op.value_dependent(fewest, limit);
   }
-  for (std::size_t i = 0; i < carried; ++i) op.output(i) = induction.state_after(i, trips);
+  for (std::size_t i = 0; i < carried; ++i) {
+    op.output(i) = induction.state_after(i, trips);
+    // A state may start as an optional. The result has the type that the body gives.
+    op.output(i).container = induction.outputs()[i + 1].container;
+  }
   for (std::size_t i = carried; i < op.output_count(); ++i) {
     const Tensor stack = induction.stacked(induction.outputs()[i + 1], trips, 0);
     op.output(i) = allow_for_no_iterations(op, stack, body.outputs[i + 1], trips);

@@ -215,3 +215,14 @@ def test_one_hard_part_does_not_hide_a_plain_fault():
     sums = "  ".join(f"t{i} = Add ({f't{i - 1}' if i > 1 else 'x0'}, x{i})" for i in range(1, 40))
     model = parse(f"g ({inputs}, float[2, k] a, float[4, 2] b) => () {{ {sums}  y = MatMul (a, b) }}")
     assert [fault.kind for fault in sw.check(model, set={"k": 3}).faults] == ["cannot-run"]
+
+
+def test_a_state_that_starts_as_an_optional_ends_as_the_body_gives_it():
+    model = parse(
+        """g (int64 trips, optional(seq(float[2])) start) => (seq(float[2]) y) {
+            y = Loop (trips, "", start) <body = b (int64 i, bool c, optional(seq(float[2])) s)
+                => (bool d, seq(float[2]) t) { d = Identity (c)  t = OptionalGetElement (s) }> }"""
+    )
+    for result in sw.infer(model), sw.simplify(model):
+        onnx.checker.check_model(result, full_check=True)
+        assert result.graph.output[0].type.HasField("sequence_type")

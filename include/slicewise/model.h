@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "slicewise/cost.h"
 #include "slicewise/dim.h"
 #include "slicewise/error.h"
 #include "slicewise/facts.h"
@@ -65,6 +66,9 @@ class Analysis {
   std::vector<Requirement> exact_ranges() const;
   /// Sizes near these that meet the requirements and assumptions, nearest first. Empty if none were found.
   std::vector<Sizes> nearest_sizes(const Sizes& sizes) const;
+
+  /// With `fit_bytes`, also the largest size of the one free symbol at which the model fits in that memory.
+  CostReport cost(std::optional<std::int64_t> fit_bytes = {}) const;
 
   Overview overview() const;
   /// Nothing unless the model was simplified.

@@ -2,7 +2,7 @@
 
 from ._core import Dim, Error, InputError, InputFacts, ModelError, Operation, Slice, maximum, minimum
 from ._core import version as __version__
-from ._models import analyze, check, extract, infer, make_dynamic, simplify
+from ._models import analyze, check, cost, extract, infer, make_dynamic, simplify
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ __all__ = [
     "assign",
     "check",
     "copy",
+    "cost",
     "extract",
     "get_num_threads",
     "infer",

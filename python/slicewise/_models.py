@@ -168,3 +168,11 @@ def extract(
     """
     choices = _core.ExtractOptions(to_texts(inputs), to_texts(outputs), to_texts(rename, "{}={}"))
     return _finish_transform(_core.extract(_source(model), to_options(extract, overrides), choices), model, output)
+
+
+def cost(model: Source, *, fit: float | None = None, **overrides: Unpack[Overrides]) -> _core.CostReport:
+    """Parameters, FLOPs, bytes moved and peak activation memory, as formulas in the input symbols.
+
+    With `fit`, a number of bytes, also the largest value of the one free size at which the model fits in them.
+    """
+    return _core.cost(_core.analyze(_source(model), to_options(cost, overrides)), None if fit is None else int(fit))

@@ -1,3 +1,4 @@
+#include "analysis/cost.h"
 #include "analysis/explain.h"
 #include "analysis/facts.h"
 #include "analysis/listing.h"
@@ -235,6 +236,13 @@ Overview Analysis::overview() const {
 const std::optional<SimplifyReport>& Analysis::simplify_report() const { return state_->simplify_report; }
 
 const std::optional<TransformReport>& Analysis::transform_report() const { return state_->transform_report; }
+
+CostReport Analysis::cost(std::optional<std::int64_t> fit_bytes) const {
+  const auto watching = state_->watch();
+  CostReport report = find_cost(*state_->inference);
+  if (fit_bytes) report.fit = find_fit(state_->inferred(), report, *fit_bytes);
+  return report;
+}
 
 Explanation Analysis::explanation(std::string_view name) const {
   return slicewise::explain(state_->inferred(), state_->find(name));

@@ -31,6 +31,7 @@ class Command {
          {"simplify", &Command::add_simplify},
          {"make-dynamic", &Command::add_make_dynamic},
          {"extract", &Command::add_extract},
+         {"cost", &Command::add_cost},
          {"show", &Command::add_show},
          {"explain", &Command::add_explain},
          {"check", &Command::add_check},
@@ -205,6 +206,19 @@ class Command {
     command.callback([this] { save_and_report(keep(Analysis::of_extracted_file(model_path(), options(), extract_))); });
   }
 
+  void add_cost(CLI::App& app) {
+    CLI::App& command = add_model_command(app, "cost", "Give FLOPs and memory as formulas in the input sizes");
+    command
+        .add_option("--fit", fit_bytes_, "Find the largest value of the one free size that fits in this memory: 8GB")
+        ->type_name("BYTES")
+        ->transform(CLI::AsSizeValue(true).description(""));
+    command.callback([this] {
+      const CostReport report = analyze().cost(fit_bytes_);
+      print(json_ ? to_json(report) + "\n" : to_text(report));
+      status_ = report.uncounted.empty() && (!report.fit || report.fit->size) ? Done : Faulty;
+    });
+  }
+
   void add_show(CLI::App& app) {
     CLI::App& command =
         add_model_command(app, "show", "Print the graph with its shapes, and slices in NumPy's notation", false);
@@ -263,6 +277,7 @@ class Command {
   SimplifyOptions choices_;
   DynamicOptions dynamic_;
   ExtractOptions extract_;
+  std::optional<std::int64_t> fit_bytes_;
   Profile profile_;
   std::vector<std::string> rule_files_;
   std::string model_;

@@ -10,5 +10,6 @@ namespace nb = nanobind;
 void bind_dims(nb::module_& module);
 void bind_slices(nb::module_& module);
 void bind_model(nb::module_& module);
+void bind_cost(nb::module_& module);
 
 }  // namespace slicewise::python

@@ -14,4 +14,5 @@ NB_MODULE(_core, module) {
   bind_dims(module);
   bind_slices(module);
   bind_model(module);
+  bind_cost(module);
 }

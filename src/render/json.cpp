@@ -173,6 +173,35 @@ std::string to_json(std::span<const SliceAnswer> answers) {
   return dump({{"version", version()}, {"requirements", requirements}, {"outputs", outputs}});
 }
 
+std::string to_json(const CostReport& report) {
+  const auto encode_share = [](const CostReport::Share& share) {
+    return Json{{"name", share.name},
+                {"count", share.count},
+                {"flops", to_string(share.flops)},
+                {"bytes_moved", to_string(share.bytes_moved)},
+                {"parameter_bytes", share.parameter_bytes}};
+  };
+  const auto encode_tensor = [](const CostReport::Tensor& tensor) {
+    return Json{{"name", tensor.name}, {"bytes", tensor.bytes}};
+  };
+  Json out{{"version", version()},
+           {"parameters", report.parameters},
+           {"parameter_bytes", report.parameter_bytes},
+           {"flops", to_string(report.flops)},
+           {"bytes_moved", to_string(report.bytes_moved)},
+           {"activation_bytes", to_string(report.activation_bytes)},
+           {"is_upper_bound", report.is_upper_bound},
+           {"uncounted", report.uncounted},
+           {"by_operator", list_of(report.by_operator, encode_share)},
+           {"by_module", list_of(report.by_module, encode_share)},
+           {"alive_at_peak", list_of(report.alive_at_peak, encode_tensor)}};
+  if (const auto& fit = report.fit)
+    out["fit"] = {{"symbol", fit->symbol},
+                  {"size", fit->size ? Json(*fit->size) : Json()},
+                  {"is_limited_by_model", fit->is_limited_by_model}};
+  return dump(out);
+}
+
 std::string error_json(std::string_view message) {
   return dump({{"version", version()}, {"error", message}, {"requirements", Json::array()}});
 }

@@ -1,0 +1,86 @@
+"""Costs against counts made by hand, and against the tensors that onnxruntime makes."""
+
+import json
+
+import oracle
+import pytest
+import slicewise as sw
+from files import run, write
+
+MLP = 'g (float[n, 8] x) => () { a = MatMul (x, "ones(8, 32)")  b = Relu (a)  y = MatMul (b, "ones(32, 2)") }'
+
+
+def value(dim, **sizes):
+    return sw.Dim(dim).evaluate(**sizes)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "nodes", "multiply_adds"),
+    [
+        ("float[n, 5, 8] x", 'y = MatMul (x, "ones(8, 3)")', "n*5*8*3"),
+        ("float[8, n] x", 'y = Gemm <transA = 1, transB = 1> (x, "ones(3, 8)")', "n*8*3"),
+        ("float[n, 4, 9, 9] x", 'y = Conv <group = 2, strides = [2, 2]> (x, "ones(6, 2, 3, 3)")', "n*6*4*4*2*9"),
+        ("float[n, 4, 5] x", 'y = ConvTranspose <strides = [2]> (x, "ones(4, 3, 2)")', "n*4*5*3*2"),
+        ("float[n, 2, 3] x", 'y = Einsum <equation = "...ij,...kj->...ik"> (x, x)', "n*2*2*3"),
+        ("float[7, n, 3] x", 'y = GRU <hidden_size = 2> (x, "ones(1, 6, 3)", "ones(1, 6, 2)")', "7*n*6*(3 + 2)"),
+        ("float[n, 2, 3, 4] q, float[n, 2, 5, 4] k", "y = Attention (q, k, k)", "n*2*3*5*4*2"),
+        ("uint8[n, 8] x", 'y = MatMulInteger (x, "uint8(ones(8, 3))")', "n*8*3"),
+        (
+            "float[n, 4] x",
+            """y = Loop ("5", "", x) <body = b (int64 i, bool c, float[] s) => (bool d, float[] t) {
+                d = Identity (c)  t = MatMul (s, "ones(4, 4)") }>""",
+            "5*n*4*4",
+        ),
+    ],
+)
+def test_flops(inputs, nodes, multiply_adds):
+    cost = sw.cost(oracle.parse(f"g ({inputs}) => () {{ {nodes} }}", 23))
+    assert cost.flops == 2 * sw.Dim(multiply_adds)
+    assert not cost.is_upper_bound
+    assert not cost.uncounted
+
+
+def test_the_peak_is_that_of_the_live_tensors():
+    model = oracle.parse(MLP)
+    made = oracle.observe(model, oracle.feeds(model, {"n": 3}))
+    assert value(sw.cost(model).activation_bytes, n=3) == 3 * 8 * 4 + sum(each.nbytes for each in made.values())
+    fixed = sw.cost(model, set={"n": 3})
+    assert [tensor.name for tensor in fixed.alive_at_peak] == ["a", "b", "x", "y"]
+    assert (fixed.parameters, fixed.parameter_bytes) == (320, 1280)
+
+
+def test_branches_and_sizes_from_values_give_a_bound():
+    branches = """g (bool c, float[n, 4] x) => () { y = If (c) <then_branch = t () => (a) { a = MatMul (x, "ones(4, 4)") },
+        else_branch = e () => (b) { b = Relu (x) }> }"""
+    picked = 'g (float[n, 4] x, bool[n] keep) => () { r = Compress <axis = 0> (x, keep)  y = MatMul (r, "ones(4, 4)") }'
+    for text in branches, picked:
+        cost = sw.cost(oracle.parse(text))
+        assert cost.is_upper_bound
+        assert cost.flops == sw.Dim("32*n")
+
+
+def test_an_unknown_operator_is_listed_and_fails_the_command(tmp_path):
+    path = write(tmp_path / "model.onnx", oracle.parse("g (float[n] x) => () { y = local.Mystery (x) }"))
+    done = run("cost", path, "--json")
+    assert done.returncode == 1
+    assert "local.Mystery" in json.loads(done.stdout)["uncounted"][0]
+    with pytest.raises(sw.ModelError, match="Mystery"):
+        sw.cost(path, fit=1e9)
+
+
+def test_fit_meets_the_memory_and_the_requirements():
+    model = oracle.parse(MLP)
+    cost = sw.cost(model, fit=100_000)
+    needed = [cost.parameter_bytes + value(cost.activation_bytes, n=cost.fit.size + more) for more in (0, 1)]
+    assert needed[0] <= 100_000 < needed[1]
+    assert sw.cost(model, fit=100_000, assume="n % 32 == 0").fit.size == cost.fit.size // 32 * 32
+    assert sw.cost(model, fit=1e9, assume="n <= 512").fit.is_limited_by_model
+    assert sw.cost(model, fit=10).fit.size is None
+
+
+def test_repeated_layers_are_one_module():
+    model = oracle.parse(MLP)
+    for i, node in enumerate(model.graph.node):
+        node.name = f"/layers.{i}/mlp/{node.op_type}"
+    [module] = sw.cost(model).by_module
+    assert (module.name, module.count) == ("layers.*/mlp", 3)

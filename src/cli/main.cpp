@@ -23,7 +23,7 @@ class Command {
   int run(int argc, char** argv) {
     CLI::App app("Exact symbolic shapes, safe simplification and slices for ONNX models.", "slicewise");
     app.set_version_flag("--version", text("slicewise {}", version()));
-    app.footer("Exit status: 0 done, 1 the model is faulty or cannot run, 2 bad usage or an unreadable file.");
+    app.footer("Exit status: 0 done, 1 the model is faulty or the job is refused, 2 bad usage or an unreadable file.");
     app.require_subcommand(0, 1);
     // Describing a command takes as long as inferring a small model, so only the one that is named is described.
     constexpr auto kCommands = std::to_array<std::pair<std::string_view, void (Command::*)(CLI::App&)>>(

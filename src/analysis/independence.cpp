@@ -55,6 +55,7 @@ class ItemTracer {
     if (node.is("Split") && trace_.places.contains(node.input(0)) &&
         trace_.places.at(node.input(0)).axis == mapping->axis)
       return follow_pieces(node);
+    if (lays_end_to_end(node, *mapping)) return set_place(node, node.output(0), trace_.places.at(node.input(0)));
     follow(node, *mapping);
   }
 
@@ -66,6 +67,19 @@ class ItemTracer {
         mixes(split, "it parts the items");
       set_place(split, id, place);
     }
+  }
+
+  // Whether the node joins or repeats whole rounds of the items, along their own axis.
+  bool lays_end_to_end(const Node& node, const Mapping& mapping) const {
+    const auto first = trace_.places.find(node.input(0));
+    if (first == trace_.places.end()) return false;
+    const BatchPlace place = first->second;
+    if (node.is("Tile")) return !trace_.places.contains(node.input(1)) && !counting_.contains(node.input(1));
+    const auto is_alike = [&](ValueId id) {
+      const auto other = trace_.places.find(id);
+      return other != trace_.places.end() && other->second.axis == place.axis && other->second.inner == place.inner;
+    };
+    return node.is("Concat") && mapping.axis == place.axis && std::ranges::all_of(node.inputs, is_alike);
   }
 
   // Such as Range(batch), or a divisor that counts the items.
@@ -105,6 +119,8 @@ class ItemTracer {
       const std::size_t from_end = shape_of(node.inputs[i]).size() - found->second.axis;
       const std::pair own(uses.empty() ? kNoLabel : uses[uses.size() - from_end].label, found->second.inner);
       if (own.first == kNoLabel && node.op_type.starts_with("Gather")) undecided(node, "it indexes across the items");
+      const bool shares_axis = shape_of(node.inputs[i])[found->second.axis] != count_;
+      if (!mapping.is_plain(own.first) && shares_axis) undecided(node, "it reads along an axis that holds the items");
       if (!mapping.is_plain(own.first)) mixes(node, "it reads across the items");
       if (along.value_or(own) != own) mixes(node, "it pairs each item with the others");
       along = own;
@@ -166,8 +182,8 @@ class ItemTracer {
   }
 
   bool has_equal_items(const Literal& literal, Dim stride) const {
-    if (!Weights::can_read(literal) || bits_of(literal.dtype) % 8 != 0 || stride.constant() < 1 ||
-        !count_.is_constant())
+    if (!Weights::can_read(literal) || literal.dtype == DType::String || bits_of(literal.dtype) % 8 != 0 ||
+        stride.constant() < 1 || !count_.is_constant())
       return false;
     const TensorBytes held = model_.weights().read(literal);
     const std::string_view bytes = held.bytes();

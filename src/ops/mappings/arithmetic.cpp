@@ -24,11 +24,19 @@ void map_prelu(Mapper& m) {
 
 void map_quantized_binary(Mapper& m) { broadcast_inputs(m, {0, 3}); }
 
-// There is one scale, or one for each index of an axis.
+// There is one scale, or one for each index of an axis, or one for each block along it.
 void map_quantization(Mapper& m) {
+  if (m.op.integer("block_size", 0) != 0) {
+    const std::size_t blocked = m.named_axis(1, m.rank());
+    for (const std::size_t i : {0U, 1U, 2U}) {
+      if (m.op.has(i) && m.op.shape(i).size() != m.rank()) throw Undetermined();
+      if (m.op.has(i)) m.keep_all_but(i, blocked);
+    }
+    return m.spare({0, 1, 2});
+  }
   map_first_input(m);
   if (product(m.op.shape(1)) == 1) return;
-  if (m.op.shape(1).size() != 1 || m.op.integer("block_size", 0) != 0) throw Undetermined();
+  if (m.op.shape(1).size() != 1) throw Undetermined();
   const std::size_t axis = m.named_axis(1, m.rank());
   for (const std::size_t i : {1U, 2U}) m.input(i, 0, axis);
 }

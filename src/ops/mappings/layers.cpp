@@ -197,6 +197,15 @@ void map_projected_attention(Mapper& m) {
   for (const std::size_t i : std::initializer_list<std::size_t>{0, kMask}) m.keep(i, kBatch, kBatch + 1);
 }
 
+// Query, key and value, and perhaps a bias. Masks and caches come in too many layouts.
+void map_multi_head_attention(Mapper& m) {
+  constexpr std::size_t kBias = 3;
+  const bool has_more =
+      std::ranges::any_of(m.op.node.inputs | std::views::drop(kBias + 1), [](ValueId id) { return id != kAbsent; });
+  if (has_more || m.op.output_count() > 1) throw Undetermined();
+  for (std::size_t i = 0; i < kBias; ++i) m.keep(i, kBatch, kBatch + 1);
+}
+
 // The tables are [batch, length, size], or are looked up by positions of [batch, length].
 void map_rotary_embedding(Mapper& m) {
   constexpr std::size_t kPositions = 3;
@@ -233,6 +242,7 @@ constexpr auto kLayerRows = std::to_array<Row>({
     {"GRU LSTM RNN", map_recurrent},
     {"Attention", map_attention},
     {"com.microsoft.Attention", map_projected_attention},
+    {"com.microsoft.MultiHeadAttention", map_multi_head_attention},
     {"RotaryEmbedding", map_rotary_embedding},
 });
 

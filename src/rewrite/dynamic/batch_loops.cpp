@@ -49,6 +49,20 @@ std::array<std::vector<Node*>, 3> partition_around(const Model& model, std::span
   return parts;
 }
 
+// Inside a Loop, a runtime may refuse to join or pool an empty tensor, or drop an Expand of 1 to 0.
+void require_loopable(const Inferred& inferred, const Node& node) {
+  const auto is_empty = [&](ValueId id) { return contains(inferred[id].shape, Dim(0)); };
+  const bool is_strict = node.is("Concat") || node.op_type.ends_with("Pool");
+  if ((is_strict && std::ranges::any_of(node.inputs, is_empty)) ||
+      (node.is("Expand") && is_empty(node.output(0)) && !is_empty(node.input(0)))) {
+    fail<ModelError>("{} cannot run for one item at a time: runtimes mishandle its empty tensor inside a Loop",
+                     inferred.model.describe(node));
+  }
+  for_each_subgraph(node, [&](const Graph& inner) {
+    for (const Node* each : inner.nodes) require_loopable(inferred, *each);
+  });
+}
+
 ValueId add_port(Builder& builder, std::vector<Port>& ports, ValueId id, const ValueType& type) {
   declare(builder.model, ports.emplace_back(Port{id}), type);
   return id;
@@ -145,6 +159,7 @@ void Batcher::loop_over_items(std::span<Node* const> nodes) {
     }
   }
   const auto [before, inside, after] = partition_around(model_, others, nodes);
+  for (const Node* node : inside) require_loopable(inference_.result(), *node);
   for (Node* node : before) batch_node(*node, main);
   HashSet<ValueId> needed;
   for (const Node* node : after) for_each_use(*node, [&](ValueId id) { needed.insert(id); });

@@ -165,6 +165,12 @@ def test_what_cannot_be_batched_is_refused_or_looped(model):
     assert operators(check_items(slicewise.infer(model), loop=True)).count("Loop") == 1
 
 
+def test_an_expand_to_nothing_is_not_moved_into_a_loop():
+    model = declared('g (float[1, 3] x) => () { y = Expand (x, "[0, 3]") }')
+    with pytest.raises(slicewise.ModelError, match="Expand .* empty tensor"):
+        slicewise.make_dynamic(model, loop=True)
+
+
 def test_only_the_part_in_the_way_is_looped():
     model = declared(
         "g (float[1, 5] x) => () { e = Exp (x)  q, scale, zero = DynamicQuantizeLinear (e)  y = Sin (scale) }"

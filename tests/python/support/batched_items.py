@@ -53,7 +53,8 @@ def run_original(session, case, items):
 def holds_items(result, originals, count):
     """Whether some one axis of the result lists what the original gave for each item."""
     if isinstance(result, list):
-        return count == 1 and same([original for _, original in originals], result)
+        pairs = zip(result, originals, strict=False)
+        return len(result) == len(originals) and all(holds_items(own, [original], count) for own, original in pairs)
     first = originals[0][1]
     if any(original.shape != first.shape for _, original in originals):
         return False
@@ -212,7 +213,7 @@ def random_case(seed, graph=None):
 
 def runnable_case(seed, graph):
     case = random_case(seed, graph)
-    for sizes in case.points[1:] if case else []:
+    for sizes in case.points if case else []:
         with contextlib.suppress(Exception):
             list(run_original(oracle.load(case.model, expose=False), case, make_items(case, sizes)))
     return case

@@ -8,12 +8,14 @@
 #include <vector>
 
 #include "slicewise/cost.h"
+#include "slicewise/dependence.h"
 #include "slicewise/dim.h"
 #include "slicewise/error.h"
 #include "slicewise/facts.h"
 #include "slicewise/options.h"
 #include "slicewise/reports.h"
 #include "slicewise/simplify_options.h"
+#include "slicewise/tiles.h"
 #include "slicewise/transform_options.h"
 #include "slicewise/version.h"
 
@@ -66,6 +68,10 @@ class Analysis {
   std::vector<Requirement> exact_ranges() const;
   /// Sizes near these that meet the requirements and assumptions, nearest first. Empty if none were found.
   std::vector<Sizes> nearest_sizes(const Sizes& sizes) const;
+  /// The slice of each input that a tensor reads, or a slice of it such as "y[:, :, i, j]".
+  Dependence depends(std::string_view name_and_key) const;
+  /// Throws ModelError, naming the node, if tiles cannot give the results of one whole run.
+  Tiling tiles(const TileOptions& choices) const;
 
   /// With `fit_bytes`, also the largest size of the one free symbol at which the model fits in that memory.
   CostReport cost(std::optional<std::int64_t> fit_bytes = {}) const;

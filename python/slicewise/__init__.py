@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from . import fx as fx
     from ._copy import assign, copy, get_num_threads, set_num_threads
+    from ._tiles import run_tiled, tiles
     from .verify import verify
 
 __all__ = [
@@ -30,8 +31,10 @@ __all__ = [
     "make_dynamic",
     "maximum",
     "minimum",
+    "run_tiled",
     "set_num_threads",
     "simplify",
+    "tiles",
     "verify",
 ]
 
@@ -45,7 +48,8 @@ if not TYPE_CHECKING:
             return import_module(f".{name}", __name__)
         if name not in __all__:
             raise AttributeError(f"module 'slicewise' has no attribute {name!r}")
-        return globals().setdefault(name, getattr(import_module("._copy", __name__), name))
+        home = "._tiles" if name in ("run_tiled", "tiles") else "._copy"
+        return globals().setdefault(name, getattr(import_module(home, __name__), name))
 
     def __dir__() -> list[str]:
         return [*__all__, "fx"]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from . import _core
+from ._depends import Dependence
 from ._options import to_integer
 
 
@@ -104,6 +105,10 @@ class Facts(Mapping[str, _core.TensorFacts]):
     def explain(self, name: str) -> Text:
         """For each dim, the nodes that produced it; for an unknown one, the cause and what to do."""
         return Text(self._analysis.explain(self[name].name))
+
+    def depends(self, tensor: str) -> Dependence:
+        """The slice of each input that a tensor reads, or a slice of it such as `"y[:, :, i, j]"`."""
+        return Dependence(self._analysis, tensor)
 
     def nearest_sizes(self, sizes: Mapping[str, int] | None = None, **named: int) -> list[dict[str, int]]:
         """Sizes near these that meet the requirements, nearest first."""

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "analysis/axis_links.h"
 #include "ops/families/slicing.h"
 #include "ops/operators.h"
 
@@ -113,7 +114,7 @@ void Needs::blame(const Node& node, const NodePart* part) {
   const auto result = std::ranges::find_if(node.outputs, [&](ValueId id) { return is_needed(id); });
   const auto k = static_cast<std::size_t>(result - node.outputs.begin());
   Op op = inference_.view(node, *inference_.result().model.main);
-  const auto mapping = part != nullptr ? part->mapping : find_mapping(op);
+  const auto mapping = part != nullptr ? part->mapping : find_reading(op);
   for (std::size_t i = 0; i < node.inputs.size(); ++i) {
     const ValueId id = node.inputs[i];
     if (!is_needed(id)) continue;
@@ -138,6 +139,8 @@ void Needs::blame(const Node& node, const NodePart* part) {
     for (std::size_t axis = 0; axis < shape.size(); ++axis)
       known[axis] = known[axis] != nullptr ? known[axis] : reasons[axis];
   }
+  if (node.has_subgraphs)
+    for_each_use(node, [&](ValueId id) { needs_[id].widened_by.assign(shape_of(id).size(), &node); });
 }
 
 std::optional<NodePart> Needs::find_part(const Node& node) {
@@ -153,7 +156,7 @@ std::optional<NodePart> Needs::find_part(const Node& node) {
   if (purpose_ == Purpose::Running && inference_.result()[node.output(0)].has_values) return std::nullopt;
   if (has_trait(node, kKeepsOrder)) return part_of_view(node);
   Op op = inference_.view(node, *inference_.result().model.main);
-  auto mapping = find_mapping(op);
+  auto mapping = purpose_ == Purpose::Dependence ? find_reading(op) : find_mapping(op);
   if (!mapping) return std::nullopt;
   const auto is_known = [&](const AxisUse& use) {
     const bool steps_forwards = !use.link || use.link->stride.constant() > 0 || purpose_ == Purpose::Dependence;

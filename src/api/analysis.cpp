@@ -1,9 +1,11 @@
 #include "analysis/cost.h"
+#include "analysis/depends.h"
 #include "analysis/explain.h"
 #include "analysis/facts.h"
 #include "analysis/listing.h"
 #include "analysis/requirements.h"
 #include "analysis/sizes.h"
+#include "analysis/tiles.h"
 #include "analysis/wiring.h"
 #include "formats/onnx/read.h"
 #include "formats/onnx/save.h"
@@ -226,6 +228,16 @@ std::vector<Sizes> Analysis::nearest_sizes(const Sizes& sizes) const {
   Symbols symbols;
   const std::vector<Demand> demands = find_requirements(state_->inferred(), symbols);
   return slicewise::nearest_sizes(find_constraints(state_->inferred(), demands, symbols), sizes);
+}
+
+Dependence Analysis::depends(std::string_view name_and_key) const {
+  const auto watching = state_->watch();
+  return find_dependence(*state_->inference, name_and_key);
+}
+
+Tiling Analysis::tiles(const TileOptions& choices) const {
+  const auto watching = state_->watch();
+  return plan_tiles(*state_->inference, choices);
 }
 
 Overview Analysis::overview() const {

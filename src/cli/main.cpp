@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <ranges>
 
+#include "cli/shapes.h"
 #include "cli/terminal.h"
 #include "platform/process.h"
 #include "slicewise/check.h"
@@ -32,6 +33,8 @@ class Command {
          {"make-dynamic", &Command::add_make_dynamic},
          {"extract", &Command::add_extract},
          {"cost", &Command::add_cost},
+         {"depends", &Command::add_depends},
+         {"tiles", &Command::add_tiles},
          {"show", &Command::add_show},
          {"explain", &Command::add_explain},
          {"check", &Command::add_check},
@@ -219,6 +222,28 @@ class Command {
     });
   }
 
+  void add_depends(CLI::App& app) {
+    CLI::App& command = add_model_command(app, "depends", "Say which slice of each input a slice of a tensor reads");
+    command.add_option("TENSOR", name_, "A tensor's name, with or without a key: 'y[:, :, i, j]'")->required();
+    command.callback([this] {
+      const Dependence dependence = analyze().depends(name_);
+      print(json_ ? to_json(dependence) + "\n" : to_text(dependence));
+    });
+  }
+
+  void add_tiles(CLI::App& app) {
+    CLI::App& command = add_model_command(app, "tiles", "Plan to run a large input in pieces, with the same results");
+    add_list(command, "--shape", whole_shapes_, "[NAME:]DIMS", "The whole input's shape: 1,3,2160,3840");
+    command.add_option("--max-size", tiles_.max_size, "The most that a tile has along a free axis")
+        ->type_name("N")
+        ->required();
+    command.callback([this] {
+      for (const std::string& shape : whole_shapes_) tiles_.shapes.insert(read_sized_shape(shape));
+      const Tiling tiling = analyze().tiles(tiles_);
+      print(json_ ? to_json(tiling) + "\n" : to_text(tiling));
+    });
+  }
+
   void add_show(CLI::App& app) {
     CLI::App& command =
         add_model_command(app, "show", "Print the graph with its shapes, and slices in NumPy's notation", false);
@@ -278,6 +303,8 @@ class Command {
   DynamicOptions dynamic_;
   ExtractOptions extract_;
   std::optional<std::int64_t> fit_bytes_;
+  TileOptions tiles_;
+  std::vector<std::string> whole_shapes_;
   Profile profile_;
   std::vector<std::string> rule_files_;
   std::string model_;

@@ -11,5 +11,6 @@ void bind_dims(nb::module_& module);
 void bind_slices(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_cost(nb::module_& module);
+void bind_tiles(nb::module_& module);
 
 }  // namespace slicewise::python

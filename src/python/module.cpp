@@ -15,4 +15,5 @@ NB_MODULE(_core, module) {
   bind_slices(module);
   bind_model(module);
   bind_cost(module);
+  bind_tiles(module);
 }

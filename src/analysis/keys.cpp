@@ -26,11 +26,20 @@ KeyedName read_keyed_name(const Model& model, std::string_view typed) {
   return found;
 }
 
-Selection select_by_key(Inference& inference, ValueId id, std::string_view key) {
+Shape shape_to_slice(Inference& inference, ValueId id) {
   const Tensor tensor = inference.knowledge().current(id);
   const std::string name = quote(inference.result().model[id].name);
   if (!tensor.ranked || tensor.container != Container::Tensor)
     fail<ModelError>("{} is no tensor of a known rank, so it cannot be sliced", name);
+  return tensor.shape;
+}
+
+Selection select_by_key(Inference& inference, ValueId id, std::string_view key) {
+  return select_by_key(inference, id, key, shape_to_slice(inference, id));
+}
+
+Selection select_by_key(Inference& inference, ValueId id, std::string_view key, Shape shape) {
+  const std::string name = quote(inference.result().model[id].name);
   Context& context = inference.knowledge().context();
   const auto as_size = [&](const Atom& atom) -> std::optional<Dim> {
     if (atom.kind != Kind::Symbol) return std::nullopt;
@@ -47,7 +56,7 @@ Selection select_by_key(Inference& inference, ValueId id, std::string_view key) 
     if (item.stop) item.stop = bring(*item.stop);
     item.step = bring(item.step);
   }
-  Selection selection = Slice(items).on(tensor.shape);
+  Selection selection = Slice(items).on(shape);
   for (const Condition& condition : selection.conditions) {
     if (!context.facts.assume({condition})) fail("the key [{}] fits no shape that {} can have", printable(key), name);
   }

@@ -25,6 +25,14 @@ bool is_all(const TensorPart& box, Shape shape) {
 bool picks(const Node& node) { return node.is("Slice") || node.is("Split") || node.is("Gather"); }
 bool joins(const Node& node) { return node.op_type.ends_with("Concat"); }
 
+// A node that runs on a part gets new bounds and sizes.
+void leave_bounds_unread(const Node& node, NodePart& part) {
+  const bool has_only_bounds = has_trait(node, kKeepsOrder) || node.is("Slice") || node.is("Split");
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    if ((has_only_bounds && i > 0) || (part.mapping && part.mapping->size_operand == i)) part.unread.push_back(i);
+  }
+}
+
 }  // namespace
 
 std::optional<Dim> single_index(Op& op) {
@@ -95,7 +103,9 @@ void Needs::propagate() {
 
 void Needs::visit(const Node& node) {
   if ((node.is("Shape") || node.is("Size")) && has_known_sizes(node.input(0))) return;
+  if (require_rows_of_product(node)) return;
   auto part = find_part(node);
+  if (part && purpose_ == Purpose::Running) leave_bounds_unread(node, *part);
   if (!part) for_each_use(node, [&](ValueId id) { require_whole(id); });
   for (std::size_t i = 0; part && i < node.inputs.size(); ++i) {
     if (contains(part->unread, i)) continue;
@@ -107,6 +117,39 @@ void Needs::visit(const Node& node) {
   }
   if (purpose_ == Purpose::Dependence) blame(node, part ? &*part : nullptr);
   if (part) parts_.emplace(&node, std::move(*part));
+}
+
+// Exporters write a product of [batch, length, k] as Reshape, Gemm and Reshape. A part of the length is no box of the
+// Gemm's rows, so the three are taken as one.
+bool Needs::require_rows_of_product(const Node& node) {
+  const TensorPart* wanted = purpose_ == Purpose::Running && node.is("Reshape") ? part_of(node.output(0)) : nullptr;
+  const Model& model = inference_.result().model;
+  const Node* gemm = wanted != nullptr && wanted->size() > 2 ? model[node.input(0)].producer : nullptr;
+  const Node* flatten = gemm != nullptr && gemm->is("Gemm") ? model[gemm->input(0)].producer : nullptr;
+  if (flatten == nullptr || !has_trait(*flatten, kKeepsOrder)) return false;
+  if (!may_change(node) || !may_change(*gemm) || !may_change(*flatten)) return false;
+  const Op op = inference_.view(*gemm, *model.main);
+  const bool rows_stand_alone = !op.has(2) || (op.input(2).ranked && op.input(2).shape.size() < 2);
+  if (op.flag("transA") || !rows_stand_alone) return false;
+  const Shape from = shape_of(flatten->input(0));
+  const Shape to = shape_of(node.output(0));
+  const Shape matrix = shape_of(gemm->input(0));
+  const Shape result = shape_of(gemm->output(0));
+  if (from.size() < to.size() || matrix.size() != 2 || result.size() != 2) return false;
+  if (!std::ranges::all_of(from, is_usable) || !std::ranges::all_of(to, is_usable)) return false;
+  const std::size_t last = to.size() - 1;
+  if (!std::ranges::equal(from.first(last), to.first(last), proves_equal) ||
+      !proves_equal(product(from.subspan(last)), matrix[1]) || !proves_equal(to[last], result[1]))
+    return false;
+  // A part of the first axis is a box of rows.
+  if (is_all(TensorPart(wanted->begin() + 1, wanted->end() - 1), to.subspan(1, last - 1))) return false;
+  NodePart part{.reads = {rules::whole_windows(from)}, .gives = {*wanted}, .flat_product = gemm};
+  std::copy_n(wanted->begin(), last, part.reads[0]->begin());
+  part.gives[0].back() = {0, 1, to[last]};
+  require(flatten->input(0), *part.reads[0]);
+  for (const ValueId id : gemm->inputs.subspan(1)) require_whole(id);
+  parts_.emplace(&node, std::move(part));
+  return true;
 }
 
 // An axis that runs with one of the result's inherits its reason. Any other is whole because of this node.
@@ -200,9 +243,10 @@ Window Needs::follow_link(const Node& node, const Link& link, Window wanted, Dim
   const Dim end = clamp(link.last(end_of(wanted) - 1) + 1);
   if (joins(node)) return between(clamp(first), end);
   if (purpose_ == Purpose::Dependence) return between(clamp(first), max(end, clamp(first)));
-  // The node's first result must be one of the whole's.
+  // The node's first result must be one of the whole's, and no later than the first that is wanted.
+  const Dim earliest = floor_div(wanted.start * link.stride + min(link.low, 0), link.divisor);
   const std::int64_t period = link.stride.offset() / std::gcd(link.stride.offset(), link.divisor.offset());
-  const Dim start = floor_div(max(min(first, size - 1), 0), period) * period;
+  const Dim start = floor_div(max(min(earliest, size - 1), 0), period) * period;
   return between(start, max(end, min(start + 1, size)));
 }
 

@@ -22,6 +22,8 @@ struct NodePart {
   /// Of each output, what the node gives when it runs on those. A count is unknown where it gives a margin too.
   SmallVector<TensorPart, 1> gives;
   std::optional<Mapping> mapping;
+  /// The Gemm before this Reshape, if both run on a part of what was flattened for it. `reads` is then of that tensor.
+  const Node* flat_product = nullptr;
 };
 
 class Needs {
@@ -59,6 +61,7 @@ class Needs {
   Shape shape_of(ValueId id) { return inference_.knowledge().current(id).shape; }
   Window settle(Window window, Dim size) const;
   void visit(const Node& node);
+  bool require_rows_of_product(const Node& node);
   std::optional<NodePart> find_part(const Node& node);
   NodePart part_of_view(const Node& node);
   NodePart part_by_mapping(const Node& node, Op& op, Mapping mapping);

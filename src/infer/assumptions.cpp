@@ -2,6 +2,8 @@
 //   sequence <= 512             a condition
 //   shape('y') == [n, 10]       a stated output shape
 //   shape('y')[1] == boxes      a name for a size that depends on values; values('k')[0] names an element
+#include "infer/assumptions.h"
+
 #include <charconv>
 
 #include "dim/text/parse.h"
@@ -85,6 +87,52 @@ const SymbolInfo* find_unbacked(const Context& context, std::string_view name) {
 }
 
 }  // namespace
+
+void restrict_assumptions(Model& model, const std::function<bool(ValueId)>& keeps_tensor,
+                          const std::function<bool(std::string_view)>& keeps_symbol) {
+  for (auto& [key, record] : model.metadata) {
+    if (key != kAssumptionsKey) continue;
+    auto lines = split_outside_brackets(record, '\n');
+    std::erase_if(lines, [&](std::string_view line) {
+      const auto statement = parse_statement(line);
+      if (!statement) return line.empty();
+      const ValueId id = find_escaped(model, *model.main, statement->tensor);
+      return id == kAbsent || !keeps_tensor(id);
+    });
+    HashSet<std::string_view> stated;
+    for (const std::string_view line : lines) {
+      const auto statement = parse_statement(line);
+      if (!statement) continue;
+      for (const std::string_view dim : split_dims(statement->right)) stated.insert(dim);
+    }
+    const auto is_known = [&](std::string_view name) { return stated.contains(name) || keeps_symbol(name); };
+    std::erase_if(lines, [&](std::string_view line) {
+      return !parse_statement(line) && !std::ranges::all_of(names_in(line), is_known);
+    });
+    record = model.arena.copy_text(join(lines, "\n"));
+  }
+}
+
+void rename_in_assumptions(Model& model, const HashMap<ValueId, std::string_view>& names) {
+  for (auto& [key, record] : model.metadata) {
+    if (key != kAssumptionsKey) continue;
+    std::vector<std::string> lines;
+    for (const std::string_view old : split_outside_brackets(record, '\n')) {
+      const auto statement = parse_statement(old);
+      std::string line(old);
+      if (statement) {
+        const auto renamed = names.find(find_escaped(model, *model.main, statement->tensor));
+        // An inner tensor loses its name to a port that takes it.
+        const auto takes_its_name = [&](const auto& entry) { return escaped(entry.second) == statement->tensor; };
+        if (renamed == names.end() && std::ranges::any_of(names, takes_its_name)) continue;
+        if (renamed != names.end())
+          line.replace(line.find('\'') + 1, statement->tensor.size(), escaped(renamed->second));
+      }
+      lines.push_back(line);
+    }
+    record = model.arena.copy_text(join(lines, "\n"));
+  }
+}
 
 std::vector<Interface::Assumption> Interface::list_assumptions() {
   std::vector<Assumption> assumptions;

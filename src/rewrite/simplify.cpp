@@ -191,6 +191,11 @@ std::size_t clean_up(Model& model, Roots roots) {
   return removed;
 }
 
+std::size_t count_moved_slices(const Outcome& outcome) {
+  const auto found = outcome.rewrites.find("slice-upstream");
+  return found != outcome.rewrites.end() ? found->second : 0;
+}
+
 void rewrite_until_stable(Model& model, Roots roots, const Options& options, Settings& settings) {
   Outcome& outcome = settings.outcome;
   const bool is_main = roots[0] == model.main;
@@ -209,8 +214,10 @@ void rewrite_until_stable(Model& model, Roots roots, const Options& options, Set
     // A change of layout first adds nodes. If the last one saved none in the end, another would only undo it.
     if (!changed && is_main && roots[0]->nodes.size() < nodes_before_regions) {
       const std::size_t nodes = roots[0]->nodes.size();
+      const std::size_t moved = count_moved_slices(outcome);
       changed = rewriter.run_on_regions();
-      if (changed) nodes_before_regions = nodes;
+      // Moving a slice saves work and not nodes, and nothing undoes it.
+      if (changed && count_moved_slices(outcome) == moved) nodes_before_regions = nodes;
     }
     clean_up(model, roots);
     // What held values back may have gone, and a branch may have come to stand alone.

@@ -29,6 +29,7 @@ class DataLayout {
   }
 
   const Rope& contents() const { return contents_; }
+  bool is_empty() const { return offsets_.empty(); }
 
   /// The file's name.
   std::string location;

@@ -28,7 +28,7 @@ Rope encode_with_new_data_file(const Model& model, DataFileWriter& data_files, A
   DataLayout layout(arena);
   const Placement placement{.layout = &layout};
   write_model(model, placement, arena);
-  layout.location = data_files.write(layout.contents());
+  if (!layout.is_empty()) layout.location = data_files.write(layout.contents());
   return write_model(model, placement, arena);
 }
 
@@ -36,7 +36,8 @@ Rope encode_with_new_data_file(const Model& model, DataFileWriter& data_files, A
 Rope encode_with_data_files(const Model& model, DataFileWriter& data_files, Arena& arena) {
   Rope encoded = write_model(model, {}, arena);
   const bool needs_data_file = !model.external_literals.empty() || encoded.size() > kLargestMessage;
-  if (needs_data_file && has_computed_tensors(encoded)) return encode_with_new_data_file(model, data_files, arena);
+  const bool has_new_contents = model.weights().repacks_data || has_computed_tensors(encoded);
+  if (needs_data_file && has_new_contents) return encode_with_new_data_file(model, data_files, arena);
   const Placement placement = data_files.copy_originals();
   if (placement.moves_data()) return write_model(model, placement, arena);
   return encoded;

@@ -16,8 +16,9 @@ void map_first_input(Mapper& m) {
   m.spare({0});
 }
 
-// The slope broadcasts one way.
+// The slope broadcasts one way, though runtimes let the input broadcast too.
 void map_prelu(Mapper& m) {
+  if (!std::ranges::equal(m.op.shape(0), m.result(), proves_equal)) return map_elementwise(m);
   map_first_input(m);
   m.broadcast(1);
 }

@@ -110,7 +110,19 @@ void Narrower::pad_exactly(const Node& node, NodePart& part, Node& copy) {
   put_attribute(model_, copy, builder.list("pads", pads));
 }
 
+void Narrower::narrow_flat_product(const Node& reshape, const NodePart& part) {
+  Node gemm = *part.flat_product;
+  const ValueId rows = take(model_[gemm.input(0)].producer->input(0), *part.reads[0]);
+  const Dims counts = counts_of(part.gives[0]);
+  const Dims matrix{product(Shape(counts).first(counts.size() - 1)), shape_of(gemm.input(0))[1]};
+  put_input(model_, gemm, 0, builder.reshape(rows, matrix));
+  gemm.outputs = {model_.arena.make(builder.add_value()), 1};
+  builder.place(gemm);
+  hold(reshape.output(0), builder.reshape(gemm.output(0), counts), part.gives[0]);
+}
+
 void Narrower::narrow(const Node& node, const NodePart& planned) {
+  if (planned.flat_product != nullptr) return narrow_flat_product(node, planned);
   if (node.is("Slice") || node.is("Split")) return narrow_pick(node);
   NodePart part = planned;
   if (has_trait(node, kKeepsOrder))

@@ -31,6 +31,7 @@ class Narrower {
   void keep(Node& node);
   void narrow(const Node& node, const NodePart& part);
   void narrow_pick(const Node& node);
+  void narrow_flat_product(const Node& reshape, const NodePart& part);
   void pad_exactly(const Node& node, NodePart& part, Node& copy);
   void hold(ValueId old, ValueId id, const TensorPart& box);
 

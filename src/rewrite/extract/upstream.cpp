@@ -17,15 +17,35 @@ bool ends_a_product(Rewriter& rw, ValueId id, int depth = 0) {
       node->inputs, [&](ValueId operand) { return operand != kAbsent && ends_a_product(rw, operand, depth + 1); });
 }
 
-// Fewer than half of the elements, at every size that is not tiny.
-bool is_small_part(const TensorPart& box, Shape shape) {
+// Whether the node would compute fewer than half of its elements, at every size that is not tiny.
+bool is_small_part(Rewriter& rw, const Node& node, const NodePart& part) {
   constexpr std::int64_t kTypicalSize = 64;
   const auto typical = [](Dim dim) {
     return static_cast<double>(substitute(dim, [](std::string_view) { return kTypicalSize; }).constant().value_or(1));
   };
   double share = 1;
-  for (std::size_t axis = 0; axis < box.size(); ++axis) share *= typical(box[axis].count) / typical(shape[axis]);
+  for (std::size_t axis = 0; axis < part.gives[0].size(); ++axis) {
+    // With a margin, it computes as much as it reads.
+    const bool has_margin = part.gives[0][axis].count.is_unknown();
+    const Dim count = (has_margin ? *part.reads[0] : part.gives[0])[axis].count;
+    const Dim size = rw.tensor(has_margin ? node.input(0) : node.output(0)).shape[axis];
+    if (typical(size) > 0) share *= typical(count) / typical(size);
+  }
   return share < 0.5;
+}
+
+// The Slices that take a node's place clamp their bounds. Only for the first or last index does that still fail where
+// the node did, on an empty axis.
+bool keeps_its_checks(Rewriter& rw, const Node& node) {
+  if (!rw.uses.is_guard(node)) return true;
+  const Tensor index = rw.tensor(node.input(1));
+  return node.is("Gather") && index.has_integers() && index.shape.empty() &&
+         (index.values[0] == 0 || index.values[0] == -1);
+}
+
+// Given a new shape, it could turn an empty axis into one of size 1.
+bool is_told_its_shape(const Node& node) {
+  return has_trait(node, kKeepsOrder) || node.is("Expand") || node.is("ConstantOfShape") || node.is("Resize");
 }
 
 }  // namespace
@@ -33,8 +53,7 @@ bool is_small_part(const TensorPart& box, Shape shape) {
 std::size_t move_slices_upstream(Rewriter& rw, const Graph& graph) {
   HashSet<const Node*> picks;
   for (const Node* node : graph.nodes) {
-    const bool keeps_checks = node->is("Gather") || !rw.uses.is_guard(*node);
-    if ((node->is("Slice") || node->is("Gather")) && keeps_checks && rw.is_editable(*node) &&
+    if ((node->is("Slice") || node->is("Gather")) && keeps_its_checks(rw, *node) && rw.is_editable(*node) &&
         ends_a_product(rw, node->input(0)))
       picks.insert(node);
   }
@@ -43,16 +62,23 @@ std::size_t move_slices_upstream(Rewriter& rw, const Graph& graph) {
   Needs& needs = narrower.needs;
   needs.narrows = [&](const Node& node) { return picks.contains(&node); };
   needs.has_known_sizes = [](ValueId) { return false; };
+  const bool checks_an_index = std::ranges::any_of(picks, [&](const Node* pick) { return rw.uses.is_guard(*pick); });
   needs.may_change = [&](const Node& node) {
+    if (checks_an_index && is_told_its_shape(node)) return false;
     return picks.contains(&node) || (!rw.uses.is_guard(node) && rw.may_change_layout(node));
   };
   for (const Port& output : graph.outputs) needs.require_whole(output.value);
   needs.propagate();
   const auto saves_products = [&](const Node* node) {
-    const NodePart* part = has_trait(*node, kSumsProducts) ? needs.part_of(*node) : nullptr;
-    return part != nullptr && is_small_part(part->gives[0], rw.tensor(node->output(0)).shape);
+    const NodePart* part = needs.part_of(*node);
+    return part != nullptr && (has_trait(*node, kSumsProducts) || part->flat_product != nullptr) &&
+           is_small_part(rw, *node, *part);
   };
-  if (std::ranges::none_of(graph.nodes, saves_products)) return 0;
+  const auto is_lost_guard = [&](const Node* node) {
+    return rw.uses.is_guard(*node) &&
+           std::ranges::none_of(node->outputs, [&](ValueId id) { return needs.is_needed(id); });
+  };
+  if (std::ranges::none_of(graph.nodes, saves_products) || std::ranges::any_of(graph.nodes, is_lost_guard)) return 0;
   narrower.run();
   rw.uses.grow();
   return picks.size();

@@ -116,6 +116,12 @@ def with_declared_ranks(model):
     return model
 
 
+def gains_nodes_without_moving_slices(model):
+    """A slice that moves upstream saves work, but may be needed in several places."""
+    with warnings.catch_warnings(action="ignore"):
+        return count_nodes(slicewise.simplify(model, skip="slice-upstream").graph) > count_nodes(model.graph)
+
+
 def examine(seed, model=None):
     model = model or random_graph(seed)
     model = with_declared_ranks(model) if seed % 2 else model
@@ -126,7 +132,7 @@ def examine(seed, model=None):
     counts = {"before": count_nodes(model.graph), "after": count_nodes(simplified.graph)}
     if again.SerializeToString() != simplified.SerializeToString():
         return "simplifying again changes it", counts
-    if counts["after"] > counts["before"] and not lower:
+    if counts["after"] > counts["before"] and not lower and gains_nodes_without_moving_slices(model):
         return "it gained nodes", counts
     return find_difference(model, simplified, points_near_example(model, seed)), counts
 

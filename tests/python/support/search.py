@@ -9,9 +9,11 @@ import changed_results
 import onnx
 import oracle
 import wrong_dims
+import wrong_parts
 from files import rewrite_names
 from near_misses import near_miss
 from random_graphs import random_graph
+from random_layers import random_layers
 
 
 def examine_random_graph(seed):
@@ -27,6 +29,16 @@ def examine_near_miss(seed):
 
 def examine_batch(seed):
     return *batched_items.examine(seed), set()
+
+
+def examine_parts(seed):
+    return *wrong_parts.examine(seed), set()
+
+
+def examine_layers(seed):
+    model = random_layers(seed)
+    mistake, counts = wrong_parts.examine(seed, model)
+    return mistake or changed_results.examine(seed, model)[0], counts, set()
 
 
 def describe_shapes_and_nodes(totals, operators):
@@ -70,11 +82,17 @@ def main():
     parser.add_argument("--show", type=int, metavar="SEED", help="print one graph and stop")
     parser.add_argument("--near-misses", action="store_true", help="try graphs that a fusion almost applies to")
     parser.add_argument("--batches", action="store_true", help="fix a batch in each graph, and free it again")
+    parser.add_argument("--parts", action="store_true", help="extract slices of tensors, with random keys")
+    parser.add_argument("--layers", action="store_true", help="the same for stacks of layers, and simplify them")
     arguments = parser.parse_args()
     make, examine = (near_miss, examine_near_miss) if arguments.near_misses else (random_graph, examine_random_graph)
     describe = describe_shapes_and_nodes
     if arguments.batches:
         make, examine, describe = lambda seed: batched_items.random_case(seed).model, examine_batch, describe_outcomes
+    if arguments.parts:
+        examine, describe = examine_parts, describe_outcomes
+    if arguments.layers:
+        make, examine, describe = random_layers, examine_layers, describe_outcomes
     if arguments.show is not None:
         print(onnx.printer.to_text(make(arguments.show)))
     elif search(examine, arguments.seeds or range(arguments.seed, arguments.seed + arguments.count), describe):

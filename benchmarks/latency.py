@@ -52,8 +52,15 @@ def compare(name: str, folder: Path, rounds: int, with_peers: bool) -> None:
     paths = {"original": checkpoint.path(folder, name)}
     for tool, simplify in (OURS | PEERS if with_peers else OURS).items():
         paths[tool] = folder / f"{name}.{tool.strip('-').replace(' ', '')}.onnx"
-        if tool in OURS or not paths[tool].exists():
-            simplify(paths["original"], paths[tool])
+        try:
+            if tool in OURS or not paths[tool].exists():
+                simplify(paths["original"], paths[tool])
+        except Exception as error:  # a peer may raise anything
+            print(f"{name}: {tool} fails: {error}")
+            del paths[tool]
+    # The first load may have to read the disk.
+    for path in paths.values():
+        load(path)
     loaded = {tool: processor_seconds(functools.partial(load, path)) for tool, path in paths.items()}
     runs = {tool: functools.partial(session.run, None, checkpoint.feeds) for tool, (_, session) in loaded.items()}
     timings = [{tool: processor_seconds(run) for tool, run in runs.items()} for _ in range(rounds)]

@@ -1,16 +1,10 @@
 #include "analysis/cost.h"
 
-#include "analysis/requirements.h"
-#include "analysis/sizes.h"
+#include "analysis/largest.h"
 #include "ops/cost.h"
 
 namespace slicewise {
 namespace {
-
-// Sizes that fail a requirement come in runs no longer than a model's stride, or reach to the end.
-constexpr std::int64_t kLongestGap = 1 << 16;
-// Trying every pair for every term takes cubic time.
-constexpr std::size_t kMostPairedTerms = 32;
 
 const Literal* weights_of(const Model& model, ValueId id) {
   const Node* node = model[id].producer;
@@ -38,56 +32,6 @@ std::string without_numbers(std::string_view path) {
     if (!is_index || folded.back() != '*') folded += is_index ? '*' : c;
   }
   return folded;
-}
-
-// With each size that cannot be 0 counted from 1, a polynomial without a negative coefficient is never negative.
-bool is_never_negative(Dim dim) {
-  const auto from_least = [](const Atom& atom) -> std::optional<Dim> {
-    if (atom.kind == Kind::Product) return std::nullopt;
-    return atom.kind == Kind::Symbol ? atom.self + int{proves(at_least(atom.self, 1))} : atom.self;
-  };
-  const Dim shifted = transform(dim, from_least);
-  const auto is_size = [](Dim factor) { return as_atom(factor)->kind == Kind::Symbol && range(factor).low >= 0; };
-  const auto adds = [&](const Term& term) {
-    return term.coefficient > 0 && std::ranges::all_of(term.atom->factors(), is_size);
-  };
-  const bool is_polynomial = !traits_of(dim).piecewise && !traits_of(dim).divides && !shifted.is_unknown();
-  return (is_polynomial && shifted.offset() >= 0 && std::ranges::all_of(terms_of(shifted), adds)) ||
-         proves(at_least(dim, 0));
-}
-
-// The larger of two is at least their mean.
-bool is_below_a_mean(Dim term, std::span<const Dim> others) {
-  for (std::size_t i = 0; i < others.size(); ++i) {
-    for (std::size_t k = 0; k < i; ++k) {
-      if (others[i] != term && others[k] != term && is_never_negative(others[i] + others[k] - 2 * term)) return true;
-    }
-  }
-  return false;
-}
-
-// The largest of the terms, without those that are proven no larger than another.
-Dim largest(const std::vector<Dim>& terms) {
-  std::vector<Dim> kept;
-  for (const Dim term : terms) {
-    if (std::ranges::any_of(kept, [&](Dim other) { return is_never_negative(other - term); })) continue;
-    std::erase_if(kept, [&](Dim other) { return is_never_negative(term - other); });
-    kept.push_back(term);
-  }
-  for (std::size_t i = kept.size(); i-- > 0 && kept.size() <= kMostPairedTerms;) {
-    if (is_below_a_mean(kept[i], kept)) kept.erase(kept.begin() + static_cast<std::ptrdiff_t>(i));
-  }
-  // A size that every term has is written once.
-  Dim common = 1;
-  for (const Atom* symbol : kept.size() > 1 ? symbols_of(kept[0]) : Atoms()) {
-    const auto divides = [&](Dim term) { return divide_exactly(term, symbol->self).has_value(); };
-    if (!proves(at_least(symbol->self, 0)) || !std::ranges::all_of(kept, divides)) continue;
-    common = common * symbol->self;
-    for (Dim& term : kept) term = *divide_exactly(term, symbol->self);
-  }
-  Dim result = kept.empty() ? 0 : kept[0];
-  for (const Dim term : kept) result = max(result, term);
-  return common * result;
 }
 
 class CostCounter {
@@ -334,30 +278,5 @@ class CostCounter {
 }  // namespace
 
 CostReport find_cost(Inference& inference) { return CostCounter(inference).run(); }
-
-CostReport::Fit find_fit(const Inferred& inferred, const CostReport& cost, std::int64_t bytes) {
-  if (!cost.uncounted.empty()) fail<ModelError>("it is not known what fits, because of {}", cost.uncounted[0]);
-  const std::vector<std::string> free = symbol_names(cost.activation_bytes);
-  if (free.empty()) fail("no size is free, so there is nothing to fit");
-  if (free.size() > 1) fail("only one size may be free, but {} are; fix the others with --set", join(free));
-  Symbols symbols;
-  const std::vector<Clause> clauses = find_constraints(inferred, find_requirements(inferred, symbols), symbols);
-  const auto fits = [&](std::int64_t size) {
-    const auto needed = substitute(cost.activation_bytes, [&](std::string_view) { return size; }).constant();
-    return needed && *needed <= bytes - cost.parameter_bytes;
-  };
-  const auto runs = [&](std::int64_t size) {
-    return std::ranges::all_of(clauses, [&](const Clause& clause) { return may_hold(clause, {{free[0], size}}); });
-  };
-  const Interval allowed = range(*inferred.context.find_symbol(free[0]));
-  const auto sizes = std::views::iota(allowed.low, allowed.high + 1);
-  const std::int64_t most = allowed.low + (std::ranges::partition_point(sizes, fits) - sizes.begin()) - 1;
-  CostReport::Fit fit{.symbol = free[0]};
-  for (std::int64_t size = most; size >= std::max(allowed.low, most - kLongestGap) && !fit.size; --size) {
-    if (runs(size) && fits(size)) fit.size = size;
-  }
-  fit.is_limited_by_model = fit.size && most == allowed.high;
-  return fit;
-}
 
 }  // namespace slicewise

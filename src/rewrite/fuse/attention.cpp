@@ -259,6 +259,8 @@ bool fuse_attention(Rewriter& rw, const Node& node) {
 bool fuse_grouped_heads(Rewriter& rw, const Node& node) {
   if (!is_plain_attention(rw, node) || node.outputs.size() > 1) return rw.decline("it is no plain Attention by head");
   SmallVector<ValueId> inputs(node.inputs);
+  // With fewer key heads it would accept more counts of query heads.
+  if (!shape_of(rw, inputs[0])[kHeads].is_constant()) return rw.decline("its heads have no fixed count");
   inputs[1] = before_repeat(rw, inputs[1]);
   inputs[2] = before_repeat(rw, inputs[2]);
   if (inputs[1] == node.input(1) || shape_of(rw, inputs[1])[kHeads] != shape_of(rw, inputs[2])[kHeads])

@@ -58,6 +58,12 @@ def test_arithmetic_whose_rounding_matters_stays(nodes):
     assert operators(sw.simplify(model)) == operators(model)
 
 
+def test_grouped_heads_accept_no_new_count_of_query_heads():
+    [fusion] = (each for each in FUSIONS if each.rewrite == "grouped-heads")
+    model = model_of(fusion._replace(inputs=fusion.inputs.replace("[2, 4, 3, 8] q", "[2, heads, 3, 8] q")))
+    assert sw.analyze(sw.simplify(model)).requirements == sw.analyze(model).requirements != []
+
+
 def test_external_weights_are_fused(tmp_path):
     model = oracle.parse(
         f'g ({IMAGE}) => () {{ c = Conv (x, "noise(1, 4, 4, 5, 5)")  y = BatchNormalization (c, {STATISTICS}) }}'

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
 
 # Each keyword that takes texts, and how an item of a mapping is written.
 _LISTS = {"input_shapes": "{}:{}", "output_shapes": "{}:{}", "set": "{}={}", "assume": "", "may_be_empty": ""}
+_SIMPLIFY_KEYWORDS = ("skip", "lower", "exact", "opset", "fold_limit", "float16", "float16_interface", "explain")
 _FLAGS = ("non_empty", "constant_initializers", "keep_output_names")
 
 

@@ -41,7 +41,8 @@ std::optional<BatchPlan> Batcher::plan_on_label(const Node& node, const Mapping&
     const AxisUses& uses = mapping.inputs[i].axes;
     BatchPlan::Operand& operand = plan.inputs.emplace_back(BatchPlan::Operand{with_rank(shape_of(id), uses.size())});
     const auto axis = find_label(uses, label);
-    const bool stays_shared = !axis || (uses[*axis].broadcasts && operand.shape[*axis] == 1);
+    // ONNX's inference takes an Einsum's sizes from the first operand that has the label.
+    const bool stays_shared = !axis || (uses[*axis].broadcasts && !node.is("Einsum") && operand.shape[*axis] == 1);
     if (stays_shared && !varying_.contains(id)) continue;
     if (!axis || !proves_equal(operand.shape[*axis], size) || !has_plain_shape(id)) return std::nullopt;
     operand.place = {*axis, inner};

@@ -87,6 +87,9 @@ void Batcher::run() {
     varying_.insert(input);
     batched_[input] = {input, shape_of(input), {axis}};
   }
+  for (const auto& [id, how] : inference_.result().findings.hazards) {
+    if (!request_.may_loop) fail<ModelError>("runtimes disagree on {}: {}", model_.describe(model_.node(id)), how);
+  }
   mark_varying(*model_.main);
   std::vector<Node*> unbatchable;
   for (Node* node : model_.main->nodes) {

@@ -43,7 +43,8 @@ bool pool_takes(Rewriter& rw, const Node& pool, ValueId source, double fill, std
 // Conv(Pad(x)) -> Conv(x, pads=...). It fails for the same sizes.
 bool fuse_padding(Rewriter& rw, const Node& node) {
   const Node* pad = rw.producer(node.input(0), "Pad");
-  if (pad == nullptr) return rw.decline("it reads no Pad");
+  if (pad == nullptr || node.input(1) == node.input(0))
+    return rw.decline("it reads no Pad, or has it as its weights too");
   const auto fill = fill_of(rw, *pad);
   const Op op = rw.op(node);
   const std::string_view automatic = op.word("auto_pad", "NOTSET");

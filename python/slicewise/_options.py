@@ -106,7 +106,7 @@ def _unknown_keyword(function: Callable[..., object], keyword: str) -> TypeError
     import inspect
 
     own = [name for name, each in inspect.signature(function).parameters.items() if each.kind != each.VAR_KEYWORD]
-    known = [*own, *_LISTS, *_FLAGS, "rules"]
+    known = [*own, *(_SIMPLIFY_KEYWORDS if function.__name__ == "simplify" else ()), *_LISTS, *_FLAGS, "rules"]
     nearest = difflib.get_close_matches(keyword, known, n=1)
     advice = f"did you mean {nearest[0]!r}?" if nearest else f"it takes {', '.join(known)}"
     return TypeError(f"{function.__name__}() got an unexpected keyword argument {keyword!r}; {advice}")

@@ -6,7 +6,7 @@
 namespace slicewise {
 
 /// Away from the edges, index i of a tensor's axis reads at most `size` elements of an input's axis. They start at
-/// `i*stride/upsampling - padding`, to within rounding where the model upsamples.
+/// `i*stride/upsampling - padding`. Where the model upsamples, the window moves in jumps, and that holds for index 0.
 struct ReceptiveField {
   std::size_t axis = 0;  ///< Of the input.
   std::size_t tensor_axis = 0;

@@ -7,23 +7,48 @@
 namespace slicewise {
 namespace {
 
+bool follows_from_shapes(Dim dim) { return !dim.is_unknown() && !traits_of(dim).unbacked; }
+
+bool has_known_sizes(Inference& inference, ValueId id) {
+  const Tensor tensor = inference.knowledge().current(id);
+  return tensor.ranked && std::ranges::all_of(tensor.shape, follows_from_shapes);
+}
+
+// Any answer is true of an empty slice, so a slice is taken to have elements. False if it never has any.
+bool assume_elements(Inference& inference, Dim count) {
+  return !follows_from_shapes(count) || inference.knowledge().facts().assume({at_least(count, 1)});
+}
+
 void require_keyed(Inference& inference, const KeyedName& keyed, Needs& needs) {
   const ValueId id = keyed.values[0];
   if (!keyed.key) return needs.require_whole(id);
-  const Selection selection = select_by_key(inference, id, *keyed.key);
-  // Any answer is true of an empty slice, so it is taken to have elements. One that never has any reads nothing.
-  for (const Window& window : selection.windows) {
-    if (!window.count.is_unknown() && !inference.knowledge().facts().assume({at_least(window.count, 1)})) return;
+  // Where values decide its shape, they also decide what the key picks. The key is then only checked.
+  if (!has_known_sizes(inference, id)) {
+    const Facts::Scope scope(inference.knowledge().facts());
+    select_by_key(inference, id, *keyed.key);
+    return needs.require_whole(id);
   }
+  const Selection selection = select_by_key(inference, id, *keyed.key);
   TensorPart box;
-  for (const Window& window : selection.windows) box.push_back(bounding(window));
+  for (const Window& window : selection.windows) {
+    if (!assume_elements(inference, window.count)) return;
+    box.push_back(bounding(window));
+  }
   needs.require(id, std::move(box));
+}
+
+std::map<ValueId, std::vector<ReceptiveField>> fields_of(Inference& inference, ValueId id) {
+  const Facts::Scope scope(inference.knowledge().facts());
+  for (const Dim size : inference.knowledge().current(id).shape) {
+    if (!assume_elements(inference, size)) return {};
+  }
+  return find_receptive_fields(inference, id);
 }
 
 InputPart::Axis part_of_axis(const Window& window, Dim size) {
   if (window == Window{0, 1, size}) return {0, size, true};
   // An empty window may start anywhere, and a negative bound would count from the end.
-  const auto as_bound = [](Dim index) { return guard_divisors(shorten(max(index, 0))); };
+  const auto as_bound = [](Dim index) { return shorten(max(index, 0)); };
   return {as_bound(window.start), as_bound(window.start + window.count)};
 }
 
@@ -42,22 +67,14 @@ InputPart part_of_input(Inference& inference, const Needs& needs, ValueId id) {
   return part;
 }
 
-}  // namespace
-
-Dependence find_dependence(Inference& inference, std::string_view typed) {
+Dependence follow_key(Inference& inference, const KeyedName& keyed) {
   const Model& model = inference.result().model;
-  const KeyedName keyed = read_keyed_name(model, typed);
-  if (keyed.values.size() > 1) fail("{} matches {} tensors; name one", quote(typed), keyed.values.size());
-  auto fields = find_receptive_fields(inference, keyed.values[0]);
-
+  auto fields = fields_of(inference, keyed.values[0]);
   // What the key needs in order to be valid holds for this answer only.
   const Facts::Scope scope(inference.knowledge().facts());
   Needs needs(inference, Purpose::Dependence);
-  needs.is_usable = [](Dim dim) { return !dim.is_unknown() && !traits_of(dim).unbacked; };
-  needs.has_known_sizes = [&](ValueId id) {
-    const Tensor tensor = inference.knowledge().current(id);
-    return tensor.ranked && std::ranges::all_of(tensor.shape, needs.is_usable);
-  };
+  needs.is_usable = follows_from_shapes;
+  needs.has_known_sizes = [&](ValueId id) { return has_known_sizes(inference, id); };
   require_keyed(inference, keyed, needs);
   needs.propagate();
 
@@ -69,6 +86,22 @@ Dependence find_dependence(Inference& inference, std::string_view typed) {
     }
     dependence.inputs.push_back(part_of_input(inference, needs, input.value));
     dependence.inputs.back().fields = std::move(fields[input.value]);
+  }
+  return dependence;
+}
+
+}  // namespace
+
+Dependence find_dependence(Inference& inference, std::string_view typed) {
+  const KeyedName keyed = read_keyed_name(inference.result().model, typed);
+  if (keyed.values.size() > 1) fail("{} matches {} tensors; name one", quote(typed), keyed.values.size());
+  Dependence dependence = follow_key(inference, keyed);
+  // The bounds must have a value for an empty slice too.
+  for (InputPart& part : dependence.inputs) {
+    for (InputPart::Axis& axis : part.axes) {
+      axis.start = guard_divisors(axis.start);
+      axis.stop = guard_divisors(axis.stop);
+    }
   }
   return dependence;
 }

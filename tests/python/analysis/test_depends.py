@@ -37,6 +37,17 @@ def test_values_that_give_sizes_are_read_and_sizes_alone_are_not():
     facts = facts_of("z = NonZero(x) counted = Shape(z) plain = Shape(x)")
     assert facts.depends("counted[1]") == {"x": (ALL,) * 4}
     assert facts.depends("plain[1]") == {}
+    assert facts.depends("z[:0, -4]") == {"x": (ALL,) * 4}
+
+
+def test_the_data_of_a_prelu_may_broadcast():
+    facts = facts_of("y = PRelu(x, slope)", "float[a] x, float[b] slope")
+    assert facts.depends("y[-1]").at(a=1, b=3)["x"] == (slice(0, 1),)
+
+
+def test_bounds_have_values_where_the_slice_is_empty():
+    facts = facts_of("y = Flatten(x)", "float[n, c, h, w] x")
+    assert "x" in facts.depends("y[:, 2:]").at(n=1, c=6, h=0, w=2)
 
 
 def test_a_key_teaches_nothing():

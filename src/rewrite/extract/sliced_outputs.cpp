@@ -52,8 +52,7 @@ SlicedOutput plan_output(Narrower& narrower, Inference& inference, const NamedTe
 ValueId checked_index(Builder& builder, const SlicedOutput& plan) {
   ValueId index = builder.scalar(0);
   for (const Condition& condition : plan.selection.conditions) {
-    // An empty axis fails by itself.
-    if (condition.relation != Relation::NonNegative || contains(plan.shape, condition.value + 1)) continue;
+    if (condition.relation != Relation::NonNegative) continue;
     const ValueId fails = builder.add("Less", {builder.scalar(condition.value), builder.scalar(0)});
     index = builder.add("Where", {fails, builder.scalar(kMaxSize), index});
   }

@@ -221,7 +221,7 @@ def test_a_slice_passes_a_product_that_is_flattened_for_gemm():
     model = parse("""g (float[b, n, 8] x) => (float[?, ?, ?] y) { rows = Reshape (x, "[-1, 8]")
         p = Gemm (rows, "noise(1, 8, 8)", "noise(2, 8)")  s = Shape (x)  y = Reshape <allowzero = 1> (p, s) }""")
     part = extract(model, outputs="y[:, -1]")
-    assert work(part) == [["b*min(n, 1)", 8]]
+    assert work(part) == [["b", 8]]
     assert_same(model, part, {"b": 2, "n": 5}, y=("y", np.s_[:, -1]))
 
 

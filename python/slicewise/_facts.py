@@ -129,6 +129,8 @@ class CheckReport:
         self._report = report
         self.faults = report.faults
         self.undecided = report.undecided
+        self.warnings = report.warnings
+        self.independent = report.independent
         self.requirements = _requirements(report.requirements)
 
     def __bool__(self) -> bool:

@@ -109,16 +109,19 @@ def check(
     min_shapes: Shapes = (),
     opt_shapes: Shapes = (),
     max_shapes: Shapes = (),
+    independent: Mapping[str, object] | Texts = (),
     **overrides: Unpack[Overrides],
 ) -> CheckReport:
     """Whether the model can run at the sizes in `set` and `input_shapes`, or throughout a TensorRT profile.
 
-    It also finds stored shapes that are false, and nodes on which runtimes differ.
+    It also finds stored shapes that are false, and nodes on which runtimes differ. `independent` gives input axes,
+    as `{"image": 0}`, whose items must not affect each other.
     """
     from ._facts import CheckReport
 
     profile = _core.Profile(*(to_texts(shapes, "{}:{}") for shapes in (min_shapes, opt_shapes, max_shapes)))
-    return CheckReport(_core.check(_source(model), to_options(check, overrides), profile))
+    axes = to_texts(independent, "{}:{}")
+    return CheckReport(_core.check(_source(model), to_options(check, overrides), profile, axes))
 
 
 def _finish_transform(

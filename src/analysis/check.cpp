@@ -14,9 +14,11 @@ Checker::Checker(Model& model, const Options& options) : model_(model), given_(o
   as_stored_.set.clear();
 }
 
-CheckReport Checker::run(const Profile& profile) {
+CheckReport Checker::run(const Profile& profile, std::span<const std::string> independent) {
   try {
     check_sizes(profile);
+    const bool can_run = !contains(report_.faults | std::views::transform(&Fault::kind), "cannot-run");
+    if (can_run && !independent.empty()) check_independence(independent);
   } catch (const ModelError& error) {
     // A rule met a malformed node. Its signature may say more, and of every such node.
     if (!is_validated_) add_invalid(nullptr);
@@ -60,6 +62,7 @@ void Checker::study_general() {
   report_.requirements = write_requirements(model_, demands_);
   clauses_ = find_constraints(general(), demands_, symbols_);
   check_stored_shapes(*general_, symbols_, clauses_, report_.faults);
+  warn_of_pinned_dims();
 }
 
 void Checker::add_hazards(const Inferred& inferred) {
@@ -103,8 +106,9 @@ void Checker::note_undecided(const std::string& message) {
   if (noted_.insert(message).second) report_.undecided.push_back(message);
 }
 
-CheckReport check(Model& model, const Options& options, const Profile& profile) {
-  return Checker(model, options).run(profile);
+CheckReport check(Model& model, const Options& options, const Profile& profile,
+                  std::span<const std::string> independent) {
+  return Checker(model, options).run(profile, independent);
 }
 
 }  // namespace slicewise

@@ -6,6 +6,7 @@
 
 namespace slicewise {
 
-CheckReport check(Model& model, const Options& options, const Profile& profile);
+CheckReport check(Model& model, const Options& options, const Profile& profile,
+                  std::span<const std::string> independent);
 
 }  // namespace slicewise

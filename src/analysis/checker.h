@@ -1,4 +1,4 @@
-// The state of one check, shared by check.cpp and check_sizes.cpp.
+// The state of one check, shared by check.cpp, check_sizes.cpp and check_items.cpp.
 #pragma once
 
 #include "analysis/requirements.h"
@@ -11,7 +11,7 @@ namespace slicewise {
 class Checker {
  public:
   Checker(Model& model, const Options& options);
-  CheckReport run(const Profile& profile);
+  CheckReport run(const Profile& profile, std::span<const std::string> independent);
 
  private:
   const Inferred& general() const { return general_->result(); }
@@ -32,6 +32,10 @@ class Checker {
   void check_profile(const Profile& profile);
   void check_inside(const Box& box);
   std::string why_open(const Clause& clause, const Box& box) const;
+
+  // In check_items.cpp: the batch.
+  void check_independence(std::span<const std::string> texts);
+  void warn_of_pinned_dims();
 
   Model& model_;
   const Options& given_;

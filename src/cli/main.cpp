@@ -269,8 +269,9 @@ class Command {
              "The smallest shapes of a TensorRT profile");
     add_list(command, "--opt-shapes,--optShapes", profile_.opt_shapes, "NAME:DIMS", "Its usual shapes");
     add_list(command, "--max-shapes,--maxShapes", profile_.max_shapes, "NAME:DIMS", "Its largest shapes");
+    add_list(command, "--independent", independent_, "NAME:AXIS", "Prove that the items along this axis stay apart");
     command.callback([this] {
-      const CheckReport report = check_file(model_path(), options(), profile_);
+      const CheckReport report = check_file(model_path(), options(), profile_, independent_);
       print(json_ ? report.json() + "\n" : report.summary());
       status_ = report.ok() ? Done : Faulty;
     });
@@ -306,6 +307,7 @@ class Command {
   TileOptions tiles_;
   std::vector<std::string> whole_shapes_;
   Profile profile_;
+  std::vector<std::string> independent_;
   std::vector<std::string> rule_files_;
   std::string model_;
   std::string output_;

@@ -227,6 +227,8 @@ void bind_reports(nb::module_& module) {
       .def_ro("faults", &CheckReport::faults)
       .def("json", &CheckReport::json)
       .def_ro("undecided", &CheckReport::undecided)
+      .def_ro("warnings", &CheckReport::warnings)
+      .def_ro("independent", &CheckReport::independent)
       .def("ok", &CheckReport::ok)
       .def("summary", &CheckReport::summary);
 }

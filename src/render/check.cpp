@@ -20,6 +20,9 @@ std::string show(const Sizes& sizes) {
 
 std::string CheckReport::summary() const {
   std::string out = render::section("Requires", render::rows_of(requirements), requirements.size());
+  if (!warnings.empty()) out += "Warning\n";
+  for (const std::string& message : warnings | std::views::take(kMostOfAKind)) out += text("  {}\n", message);
+  if (!independent.empty()) out += text("The items along {} are independent\n", printable(join(independent)));
   std::map<std::string, std::size_t> counts;
   for (const auto& [kind, message, at, nearest] : faults) {
     ++counts[kind];

@@ -234,6 +234,8 @@ std::string CheckReport::json() const {
   out["faults"] = list_of(faults, [](const Fault& f) {
     return Json{{"kind", f.kind}, {"message", f.message}, {"sizes", f.sizes}, {"nearest", f.nearest}};
   });
+  if (!warnings.empty()) out["warnings"] = warnings;
+  if (!independent.empty()) out["independent"] = independent;
   return dump(out);
 }
 

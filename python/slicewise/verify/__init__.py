@@ -36,6 +36,7 @@ def verify(
     inputs: Samples | None = None,
     tolerance: float | None = None,
     optimization: Texts = ("none", "all"),
+    by_item: bool = False,
     progress: bool = True,
     **overrides: Unpack[Overrides],
 ) -> Verification:
@@ -43,6 +44,7 @@ def verify(
 
     `inputs` are real values for some or all inputs: a mapping, a .npz file, or a list of either. `tolerance` is the
     error allowed in an element, relative to its scale. `optimization` names levels of onnxruntime's optimiser.
+    With `by_item`, `b` has a free batch, and each of its items is compared with what `a` gives for that item.
     """
     options = to_options(verify, overrides)
     levels = list(dict.fromkeys(to_texts(optimization)))
@@ -56,7 +58,7 @@ def verify(
     from ._compare import compare_models
 
     with closing(Progress(progress)) as status:
-        return compare_models(_source(a), _source(b), options, inputs, tolerance, levels, status)
+        return compare_models(_source(a), _source(b), options, inputs, tolerance, levels, by_item, status)
 
 
 class _Callable(types.ModuleType):

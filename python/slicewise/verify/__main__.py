@@ -21,6 +21,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--inputs", action="append", metavar="FILE.npz", help="real values for some or all inputs")
     add("--tolerance", type=float, help="the error allowed in an element, relative to its scale")
     add("--optimization", action="append", choices=LEVELS, help="of onnxruntime; by default both none and all")
+    add("--by-item", action="store_true", help="compare each item of the second model's batch with the first")
     add("--set", action="append", metavar="DIM=SIZE", help="fix a dim")
     add("--input-shape", action="append", dest="input_shapes", metavar="NAME:DIMS", help="give an input's shape")
     add("--assume", action="append", metavar="CONDITION", help="try only sizes that meet it")

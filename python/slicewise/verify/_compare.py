@@ -13,6 +13,7 @@ from .. import _core
 from .._facts import Facts
 from ._feeds import LADDER, OTHER_FLOATS, FeedMaker
 from ._graphs import ModelFile, seed_alike
+from ._items import ItemAxes, find_item_axes
 from ._progress import Progress
 from ._result import Sizes, Verification, describe
 from ._runner import Feeds, Job, Runner, Tolerance, Verdict
@@ -30,6 +31,8 @@ _TOLERANCES = {
 _RANKS = (2, 1, 3, 4, 5, 0)
 # From this version on, an initializer that is also an input can be fed.
 _OVERRIDABLE_IR = 4
+# By item, how many runs of the first model make one of the second. A fault may hide at 1, or at an even number.
+_RUNS_IN_A_BATCH = (1, 2, 5)
 
 
 @dataclass
@@ -112,6 +115,14 @@ def _plan(first: Interface, second: Interface | None, samples: list[Feeds], resu
     return cases
 
 
+def _batches_of(case: _Case, axes: ItemAxes) -> list[_Case]:
+    given = axes.items_in(case.given)
+    return [
+        _Case({**case.sizes, axes.symbol: items}, axes.widen(case.shapes, items), case.given, case.is_thorough)
+        for items in ([runs * axes.count for runs in _RUNS_IN_A_BATCH] if given is None else [given])
+    ]
+
+
 class _Trials:
     """The runs at one level of the optimiser. Each level gets the same values."""
 
@@ -166,6 +177,7 @@ def compare_models(
     inputs: Samples | None,
     tolerance: float | None,
     levels: list[str],
+    by_item: bool,
     progress: Progress,
 ) -> Verification:
     progress.show("Reading the models")
@@ -182,13 +194,16 @@ def compare_models(
         return result
 
     cases = _plan(first, None if result.identical else second, samples, result)
+    item_axes = find_item_axes(first, files[1].proto.graph) if by_item else None
+    if item_axes is not None:
+        cases = [batch for case in cases for batch in _batches_of(case, item_axes)]
     seed_alike(*files)
     runnables = files[0].runnable(), files[1].runnable()
     refusals = []
     for level in levels:
         where = "" if level == "none" else f"with optimization {level}, "
         progress.show(f"Optimization {level}: loading the models")
-        with closing(Runner(Job(*runnables, level, allowed))) as runner:
+        with closing(Runner(Job(*runnables, level, allowed, item_axes))) as runner:
             loaded = runner.load()
             if loaded.kind == "differs":
                 result.differences.append(({}, where + loaded.why))

@@ -8,9 +8,12 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
-from typing import IO, Any, Literal, NamedTuple, cast
+from typing import IO, TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 from .._core import Error
+
+if TYPE_CHECKING:
+    from ._items import ItemAxes
 
 LEVELS = {
     "none": "ORT_DISABLE_ALL",
@@ -41,6 +44,7 @@ class Job:
     second: Runnable
     level: str
     tolerance: Tolerance
+    item_axes: ItemAxes | None = None
 
 
 class Verdict(NamedTuple):

@@ -96,7 +96,7 @@ class Pair:
     def compare(self, feeds: Feeds, restart: bool = False) -> Verdict:
         self._on_crash(Verdict("skipped", "the first model crashed"))
         try:
-            expected = self._first.run(feeds, restart)
+            expected = self._run_first(feeds, restart)
         except ModelFailure as error:
             return Verdict("skipped", str(error))
         self._on_crash(Verdict("differs", "the second model crashed"))
@@ -112,6 +112,11 @@ class Pair:
             # A failed run may have left the two models at different draws.
             return self.compare(feeds, restart=True)
         return self._judge(comparison, feeds)
+
+    def _run_first(self, feeds: Feeds, restart: bool) -> Outputs:
+        if self._job.item_axes is None:
+            return self._first.run(feeds, restart)
+        return self._job.item_axes.run_apart(lambda part: self._first.run(part, restart), feeds)
 
     def _judge(self, comparison: Comparison, feeds: Feeds) -> Verdict:
         """Runs the first model again, to tell a real difference from chance and from amplified rounding."""
@@ -135,7 +140,7 @@ class Pair:
 
     def _rerun(self, feeds: Feeds) -> Outputs | None:
         try:
-            return self._first.run(feeds, restart=True)
+            return self._run_first(feeds, restart=True)
         except ModelFailure:
             return None
 

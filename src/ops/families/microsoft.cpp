@@ -132,6 +132,8 @@ void infer_skip_layer_normalization(Op& op) {
 void infer_embed_layer_normalization(Op& op) {
   const auto [batch, length] = op.dims<2>(0);
   const bool is_quantized = op.node.op_type.starts_with('Q');
+  require_shape(op, 1, {batch, length}, "the segment ids");
+  require_shape(op, 7, {batch, length}, "the mask");
   if (is_quantized || !op.has(8)) {
     const Dim positions = op.dims<2>(3)[0];
     op.require_any({at_most(length, positions), equal(batch, 0)}, "a sequence of {} has only {} position embeddings",

@@ -60,6 +60,11 @@ void Freer::require_plain_bounds(const Node& node, Op& old, const Mapping& mappi
       require(bounds.start, bounds.axis, start <= 0 || (start == 1 && old.shape(0)[bounds.axis] != 2));
       require(bounds.end, bounds.axis, end < 0 || end >= kMaxSize || (end == 1 && old.shape(0)[bounds.axis] != 2));
     }
+  } else if (node.is("Concat") && model_[node.input(0)].is_input && is_freed(node.input(0), *mapping.axis)) {
+    // As with a cache, whose length gave the new token its position.
+    const auto is_fixed = [&](ValueId id) { return shape_of(id)[*mapping.axis].is_constant(); };
+    if (std::ranges::any_of(node.inputs, is_fixed))
+      refuse("what it appends could have been computed for the old length");
   } else if (node.is("Split")) {
     require(old_shape_of(node.output(0))[*mapping.axis], *mapping.axis, false);
   }

@@ -195,7 +195,8 @@ std::optional<NodePart> Needs::find_part(const Node& node) {
            (tensor.ranked && tensor.container == Container::Tensor && std::ranges::all_of(tensor.shape, is_usable));
   };
   if (!std::ranges::all_of(node.inputs, is_plain) || !std::ranges::all_of(node.outputs, is_plain)) return std::nullopt;
-  // Arithmetic on sizes costs nothing.
+  // Arithmetic on sizes costs nothing, and neither does an empty result.
+  if (purpose_ == Purpose::Running && contains(shape_of(node.output(0)), Dim(0))) return std::nullopt;
   if (purpose_ == Purpose::Running && inference_.result()[node.output(0)].has_values) return std::nullopt;
   if (has_trait(node, kKeepsOrder)) return part_of_view(node);
   Op op = inference_.view(node, *inference_.result().model.main);

@@ -15,6 +15,7 @@ bool merge_casts(Rewriter& rw, const Node& node);
 
 // elementwise.cpp
 bool drop_needless_broadcast(Rewriter& rw, const Node& node);
+bool respell_integer_reciprocal(Rewriter& rw, const Node& node);
 bool cancel_across_elementwise(Rewriter& rw, const Node& node);
 bool drop_double_negation(Rewriter& rw, const Node& node);
 

@@ -58,6 +58,7 @@ constexpr auto kRewrites = std::to_array<Rewrite>({
     {"cast-chain", "Cast CastLike", merge_casts},
     {"double-negation", "Neg Not Where", drop_double_negation, kInheritsChecks},
     {"needless-broadcast", kBroadcasts, drop_needless_broadcast, kRestructures},
+    {"integer-reciprocal", "Mul", respell_integer_reciprocal, kKeepsFailures},
     {"block-move", "Reshape", fuse_block_move},
     {"view-chain", {"Transpose", kKeepsOrder}, shorten_view_chain, kRestructures},
     {"repeat-as-gather", "Reshape", gather_repeats},

@@ -2,6 +2,7 @@
 
 #include "ops/operators.h"
 #include "rewrite/engine/names.h"
+#include "targets/onnxruntime/quirks.h"
 
 namespace slicewise::rewrite {
 
@@ -102,7 +103,8 @@ ValueId Builder::spell(const Atom& atom) {
     } else if (atom.kind == Kind::Quotient) {
       // Div rounds towards zero.
       const bool is_positive = proves(at_least(atom.operands[0], 0)) && proves(greater(operand, 0));
-      result = add("Div", {is_positive ? result : add("Sub", {result, add("Mod", {result, other})}), other});
+      const bool is_plain = is_positive && !target::Quirks::misreads_quotient_of(atom.operands[0]);
+      result = add("Div", {is_plain ? result : add("Sub", {result, add("Mod", {result, other})}), other});
     } else if (opset_in_force(*graph) >= kIntegerExtremes) {
       result = add(atom.kind == Kind::Min ? "Min" : "Max", {result, other});
     } else {

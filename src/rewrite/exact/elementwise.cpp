@@ -95,4 +95,19 @@ bool drop_double_negation(Rewriter& rw, const Node& node) {
   return rw.replace(node, rw.emit("Where", {x, node.input(2), node.input(1)}), Gain::NoLoss);
 }
 
+// (1/x)*y -> (-1/x)*-y, for integers. A runtime's optimiser may take the first for y/x.
+bool respell_integer_reciprocal(Rewriter& rw, const Node& node) {
+  const DType dtype = rw.knowledge[node.input(0)].dtype;
+  for (std::size_t side = 0; side < 2 && (dtype == DType::Int64 || dtype == DType::Int32); ++side) {
+    const Node* quotient = rw.has_one_reader(node.input(side)) ? rw.producer(node.input(side), "Div") : nullptr;
+    const Literal* dividend = quotient != nullptr ? rw.literal(rw.input(*quotient, 0)) : nullptr;
+    if (dividend == nullptr || dividend->count() != 1 || !target::Quirks::misreads_quotient_of(dividend->integer_at(0)))
+      continue;
+    rw.inherit_checks(*quotient);
+    const ValueId negated = rw.emit("Div", {rw.emit("Neg", {rw.input(*quotient, 0)}), rw.input(*quotient, 1)});
+    return rw.replace(node, rw.emit("Mul", {negated, rw.emit("Neg", {node.input(1 - side)})}), Gain::Any);
+  }
+  return rw.decline("it multiplies no integer 1/x");
+}
+
 }  // namespace slicewise::rewrite

@@ -250,7 +250,8 @@ std::optional<ValueId> emit_expand(Rewriter& rw, ValueId source, Shape shape) {
   for (std::size_t i = 1; i <= from.size(); ++i) {
     if (proves_equal(from.last(i)[0], shape.last(i)[0])) target[shape.size() - i] = 1;
   }
-  const auto built = build_sizes(rw, target);
+  // A runtime's optimiser may drop an Expand to a constant 0.
+  const auto built = contains(target, Dim(0)) ? std::nullopt : build_sizes(rw, target);
   return built ? std::optional(rw.emit("Expand", {source, *built})) : std::nullopt;
 }
 

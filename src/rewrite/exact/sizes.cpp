@@ -113,7 +113,7 @@ class Builder {
       case Kind::Symbol: throw NoRecipe();
       case Kind::Product: return apply("Mul", operands[0], product(operands.subspan(1)));
       case Kind::Quotient: {
-        if (!proves(greater(operands[1], 0))) throw NoRecipe();
+        if (!proves(greater(operands[1], 0)) || target::Quirks::misreads_quotient_of(operands[0])) throw NoRecipe();
         if (proves(at_least(operands[0], 0))) return apply("Div", operands[0], operands[1]);
         // Div rounds towards zero, so the remainder is taken off first.
         const ValueId multiple =

@@ -25,6 +25,9 @@ SlicedOutput plan_output(Narrower& narrower, Inference& inference, const NamedTe
   for (std::size_t axis = 0; axis < plan.shape.size(); ++axis) {
     Dim& size = plan.shape[axis];
     if (builder.can_spell(Dims{size})) continue;
+    if (inference.result().cause_of(Dims{size}).reason == Reason::RuntimesDiffer)
+      fail<ModelError>("the shape of {} is not known, because runtimes disagree on it",
+                       quote(builder.model[output.value].name));
     size = inference.knowledge().context().symbol(text("slicewise_{}_{}", output.value, axis), {0, kMaxSize});
     builder.bind(size, output.value, axis);
     plan.is_measured = true;

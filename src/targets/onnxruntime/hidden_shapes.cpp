@@ -256,6 +256,9 @@ class Finder {
       if (const Hidden level = hidden_for_concat(knowledge_, *node); level != Hidden::Nothing)
         hide_with_sources({node->inputs.begin(), node->inputs.end()}, level);
       if (is_misjudged(*node)) hide_what_it_is_judged_by(*node);
+      // Sizes that the model itself declares cannot be hidden.
+      if (knowledge_.findings().misjudged.contains(node->id) && !hidden_.contains(node->input(0)))
+        misled_.insert(node->output(0));
       if (broadcasts_a_label(knowledge_, *node)) {
         hide_with_sources({node->inputs.begin(), node->inputs.end()}, Hidden::Sizes);
         misled_.insert(node->output(0));

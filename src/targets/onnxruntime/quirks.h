@@ -36,6 +36,8 @@ class Quirks {
   bool is_fused_at_load(const Node& node) const { return fused_at_load_.contains(&node); }
   /// It does so in any layout.
   bool is_fused_in_any_layout(const Node& node) const { return fused_in_any_layout_.contains(&node); }
+  /// Its optimiser turns (1/x)*y into y/x, even for integers.
+  static bool misreads_quotient_of(Dim dividend) { return dividend == 1; }
   /// Whether the node may be merged with a twin.
   static bool may_share(const Model& model, const Node& node);
   /// Its Where gives 0 for a -0 of the first choice and keeps one of the second, so swapping the two changes a bit.

@@ -24,6 +24,8 @@ MODELS = {
     " z = MatMul (x, w)  v = Relu (x) {} }}".format(LOOP.format(declared="float[?]", body="row = Neg (v)")),
     "scalar_split": """(float[3, k] x) => (int64[?] y) {
         s = SplitToSequence <keepdims = 0> (x, "1")  p = SequenceAt (s, "0")  y = Shape (p) }""",
+    "integer_reciprocal": """(float[k] x) => (int64[?] y) { n = Shape (x)  m = Max (n, "[1]")  f = Cast <to = 1> (m)
+        q = Div ("1.0", f)  w = Floor (q)  i = Cast <to = 7> (w)  y = Mul (i, "[2]") }""",
     "unknown_rank": "(float[k] x, int64[j] t) => (float[a, b] y) { y = Reshape (x, t) }",
     "size_from_an_empty_operand": """(float[k, j] x, float[1, 0] e) => (float[?, ?, ?] y) {
         p = Pad (x, "[1, 0, 0, 2]")  c = Concat <axis = 0> (e, p)  w = Shape <start = 1> (p)
@@ -226,3 +228,12 @@ def test_a_state_that_starts_as_an_optional_ends_as_the_body_gives_it():
     for result in sw.infer(model), sw.simplify(model):
         onnx.checker.check_model(result, full_check=True)
         assert result.graph.output[0].type.HasField("sequence_type")
+
+
+def test_sizes_after_a_pool_that_onnxruntime_misjudges_do_not_contradict_it():
+    model = parse(
+        """g (float[n, 4, 9, 5] x) => () { p = AveragePool <kernel_shape = [1, 1], strides = [3, 1], ceil_mode = 1> (x)
+            t = Transpose <perm = [0, 1, 3, 2]> (p)  s = MatMul (p, t)  w = Softmax <axis = 3> (s)  y = MatMul (w, p) }""",
+        13,
+    )
+    assert not find_difference(model, sw.simplify(model), [{"n": 2}])

@@ -53,6 +53,7 @@ FUSIONS = [
     Fusion("before-split", "Transpose Split", "float[n, 3, 4, 2] x",
         f'a, b = Split <axis = 2> (x, "[1, 3]")  y = {SWAP} (a)  z = {SWAP} (b)'),
     Fusion("unstack", "Reshape Split", "float[3, 2, 4] x", 'a = Gather (x, "0")  b = Gather (x, "1")  c = Gather (x, "2")'),
+    Fusion("integer-reciprocal", "Max Div Mul", "int64[n] x", 'm = Max (x, "1")  q = Div ("1", m)  y = Mul (q, "2")'),
     Fusion("clip-chain", "Clip", TOKENS, 'a = Relu (x)  y = Clip (a, "-1.0", "1.5")'),
     Fusion("pad-into-layer", "Conv", IMAGE,
         'p = Pad (x, "[0, 0, 0, 1, 0, 0, 1, 2]")  y = Conv <strides = [2, 2]> (p, "noise(1, 2, 4, 3, 3)")'),

@@ -58,6 +58,14 @@ bool broadcasts_a_label(const Knowledge& knowledge, const Node& node) {
   HashMap<char, Dim> first_sizes;
   for (std::size_t i = 0; i < terms.size(); ++i) {
     const Shape shape = knowledge[node.input(i)].shape;
+    // The axes of an ellipsis broadcast too. They go by their distance from its end.
+    const std::size_t dots = terms[i].find('.');
+    const std::size_t unnamed =
+        dots != std::string_view::npos && shape.size() + 3 > terms[i].size() ? shape.size() + 3 - terms[i].size() : 0;
+    for (std::size_t k = 0; k < unnamed; ++k) {
+      const Dim size = shape[dots + k];
+      if (first_sizes.try_emplace(static_cast<char>(unnamed - k), size).first->second == 1 && size != 1) return true;
+    }
     for (std::size_t at = 0; at < terms[i].size(); ++at) {
       // After an ellipsis, labels count from the end.
       const std::size_t axis = at < terms[i].find('.') ? at : shape.size() + at - terms[i].size();
@@ -243,6 +251,9 @@ class Finder {
   }
 
   void hide_from_optimiser(const Node& node) {
+    // It drops an Expand to a constant size of 0.
+    if (node.is("Expand") && contains(knowledge_[node.input(1)].values, Dim(0)))
+      hide_with_sources({node.input(1)}, Hidden::Sizes);
     if (has_operand_refused_as_constant(knowledge_, node)) hide_with_sources({node.input(1)}, Hidden::Sizes);
     if (purpose_ == Purpose::Writing) {
       if (const Graph* branch = known_branch(knowledge_, node)) hide_nested_conditions(*branch);

@@ -57,8 +57,7 @@ void Quirks::start_pass() {
 void Quirks::note_spelling(const Model& model, const Node& node) {
   const bool allows_zero = node.is("Reshape") && std::ranges::count(node.attributes, 1, &Attribute::integer) > 0;
   if (allows_zero) refused_constants_[node.input(1)] = Refusal::ZeroWithMinusOne;
-  // It drops an Expand to a constant size of 0.
-  if (node.is("Div") || node.is("Mod") || node.is("Expand")) refused_constants_[node.input(1)] = Refusal::Zero;
+  if (node.is("Div") || node.is("Mod")) refused_constants_[node.input(1)] = Refusal::Zero;
   if (node.is("Shape") || node.is("Size")) measured_.insert(node.input(0));
   for (const Node* fused : arithmetic_fused_at_load(model, node)) {
     fused_at_load_.insert(fused);

@@ -289,7 +289,14 @@ class Finder {
   void hide_what_follows(const Graph& graph) {
     for (const Node* node : graph.nodes) {
       bool follows = false;
-      for_each_subgraph(*node, [&](const Graph& inner) { hide_what_follows(inner); });
+      const bool passes_it_in = std::ranges::any_of(node->inputs, [&](ValueId id) { return misled_.contains(id); });
+      for_each_subgraph(*node, [&](const Graph& inner) {
+        for (const Port& input : passes_it_in ? std::span(inner.inputs) : std::span<const Port>()) {
+          misled_.insert(input.value);
+          hide(input.value, Hidden::Sizes);
+        }
+        hide_what_follows(inner);
+      });
       for_each_use(*node, [&](ValueId id) { follows |= misled_.contains(id); });
       for (const ValueId id : node->outputs) {
         if (id == kAbsent || !(follows || misled_.contains(id))) continue;

@@ -130,6 +130,8 @@ void infer_conv_transpose(Op& op) {
       size = stated.last(windows.size())[i];
     } else if (pads_to_same(op)) {
       const Dim same = x[i + 2] * window.stride;
+      // The inference in onnxruntime adds the output's padding, and its kernel does not.
+      if (extra[i] != 0) op.knowledge().findings().misjudged.insert(op.node.id);
       size = op.agreed(same, min(same, size), "onnxruntime does not pad to SAME when the stride exceeds the window");
     }
     op.require(at_least(size, 0), "axis {} would have size {}", i + 2, size);

@@ -121,6 +121,7 @@ class Finder {
     const Override limit(steps_left, std::min(steps_left, kStepsPerModel / 4));
     search(*model_.main);
     if (!misled_.empty()) hide_what_follows(*model_.main);
+    if (!misjudged_in_plain_sight_.empty()) hide_what_follows_but_outputs();
     hide_sources_of_idle_outputs();
     return std::move(hidden_);
   }
@@ -269,7 +270,7 @@ class Finder {
       if (is_misjudged(*node)) hide_what_it_is_judged_by(*node);
       // Sizes that the model itself declares cannot be hidden.
       if (knowledge_.findings().misjudged.contains(node->id) && !hidden_.contains(node->input(0)))
-        misled_.insert(node->output(0));
+        misjudged_in_plain_sight_.push_back(node->output(0));
       if (broadcasts_a_label(knowledge_, *node)) {
         hide_with_sources({node->inputs.begin(), node->inputs.end()}, Hidden::Sizes);
         misled_.insert(node->output(0));
@@ -303,6 +304,16 @@ class Finder {
         misled_.insert(id);
         hide(id, Hidden::Sizes);
       }
+    }
+  }
+
+  // The model's outputs keep their numbers, which users read.
+  void hide_what_follows_but_outputs() {
+    const HiddenShapes before = hidden_;
+    misled_.insert(misjudged_in_plain_sight_.begin(), misjudged_in_plain_sight_.end());
+    hide_what_follows(*model_.main);
+    for (const Port& output : model_.main->outputs) {
+      if (!before.contains(output.value)) hidden_.erase(output.value);
     }
   }
 
@@ -346,6 +357,7 @@ class Finder {
   Purpose purpose_;
   HiddenShapes hidden_;
   HashSet<ValueId> misled_;  // Values for which onnxruntime infers a wrong size.
+  std::vector<ValueId> misjudged_in_plain_sight_;
 };
 
 }  // namespace

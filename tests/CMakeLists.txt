@@ -20,8 +20,9 @@ target_compile_options(slicewise_tests PRIVATE -O0)
 add_test(NAME slicewise_tests COMMAND slicewise_tests)
 
 if(SLICEWISE_FUZZ)
+  # Optimising instrumented code takes far longer than running it unoptimised.
   set(sanitizers -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
-  target_compile_options(slicewise_internal INTERFACE ${sanitizers} -O1 -gline-tables-only -UNDEBUG)
+  target_compile_options(slicewise_internal INTERFACE ${sanitizers} -O0 -gline-tables-only -UNDEBUG)
   target_link_options(slicewise_internal INTERFACE ${sanitizers})
   file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
   foreach(source IN LISTS sources)

@@ -43,7 +43,7 @@ def same(a, b):
     if a.dtype.kind != "f":
         return np.array_equal(a, b)
     # A sum that nearly cancels is only as accurate as its terms.
-    sizes = np.abs(a[np.isfinite(a) & (a != 0)])
+    sizes = np.abs(a[np.isfinite(a) & (a != 0)], dtype=np.float64)
     typical = np.median(sizes) if sizes.size else 0
     return np.allclose(b, a, rtol=TOLERANCE, atol=1e-6 + TOLERANCE * typical, equal_nan=True)
 

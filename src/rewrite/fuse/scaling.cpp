@@ -31,7 +31,13 @@ std::optional<ValueId> other_factor(Rewriter& rw, ValueId id) {
 bool fold_into_producer(Rewriter& rw, const Node& node) {
   const auto own = read_affine(rw, node);
   if (!own) return rw.decline(kNotAffine);
-  if (own->affine.is_identity()) return rw.replace(node, own->data, Gain::Some);
+  if (own->affine.is_identity()) {
+    // Adding 0 turns -0 into 0, which a division would show. The sign of a layer's zero is already the runtime's
+    // choice.
+    const Node* source = rw.producer(own->data);
+    if (source == nullptr || !has_trait(*source, kSumsProducts)) return rw.decline("it may change the sign of a zero");
+    return rw.replace(node, own->data, Gain::Some);
+  }
   Edits edits;
   if (plan_upstream(rw, own->data, own->affine, edits))
     return rw.replace_by_changed(node, own->data) && make_edits(edits);

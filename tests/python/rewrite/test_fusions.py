@@ -48,6 +48,7 @@ def test_near_miss(seed):
     [
         'a = Mul (x, "0.1")  b = Mul (a, "10.0")  y = Floor (b)',
         'a = Div (x, "3.0")  b = Mul (a, "3.0")  y = Cast <to = 7> (b)',
+        'a = Add (x, "0.0")  y = Div ("1.0", a)',
         # The sum is there to round, and the product to overflow.
         'a = Add (x, "12582912.0")  y = Sub (a, "12582912.0")',
         'a = Mul (x, "1e30")  y = Mul (a, "1e-30")',

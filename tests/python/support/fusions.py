@@ -113,7 +113,7 @@ FUSIONS = [
         'a = Mul (x, "1.5")  b = Add (a, "noise(1, 8)")  c = Div (b, "3.0")  y = Sub (c, "0.25")'),
     Fusion("scale-into-producer", "MatMul Split Add", TOKENS,
         'p = MatMul (x, "noise(1, 8, 8)")  a, b = Split <axis = 2> (p, "[4, 4]")  c = Mul (a, "1.5")  y = Add (c, b)'),
-    Fusion("scale-into-producer", "Mul", TOKENS, 'a = Add (x, "0.0")  y = Mul (a, x)'),
+    Fusion("scale-into-producer", "Conv Mul", IMAGE, CONV + 'a = Add (c, "0.0")  y = Mul (a, c)'),
     Fusion("scale-into-readers", "Conv", IMAGE,
         f'b = BatchNormalization (x, {STATISTICS})  y = Conv <group = 2> (b, "noise(1, 6, 2, 3, 3)")'),
     Fusion("scale-into-readers", "MatMul Add MatMul", TOKENS, """g = Mul (x, "noise(1, 8)")

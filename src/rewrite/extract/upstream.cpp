@@ -48,13 +48,19 @@ bool is_told_its_shape(const Node& node) {
   return has_trait(node, kKeepsOrder) || node.is("Expand") || node.is("ConstantOfShape") || node.is("Resize");
 }
 
+// Computed bounds may have been shortened by what a later node checks, and that node must still see them fail.
+bool has_constant_bounds(const Rewriter& rw, const Node& pick) {
+  return std::ranges::all_of(pick.inputs.subspan(1),
+                             [&](ValueId id) { return id == kAbsent || rw.literal(id) != nullptr; });
+}
+
 }  // namespace
 
 std::size_t move_slices_upstream(Rewriter& rw, const Graph& graph) {
   HashSet<const Node*> picks;
   for (const Node* node : graph.nodes) {
     if ((node->is("Slice") || node->is("Gather")) && keeps_its_checks(rw, *node) && rw.is_editable(*node) &&
-        ends_a_product(rw, node->input(0)))
+        has_constant_bounds(rw, *node) && ends_a_product(rw, node->input(0)))
       picks.insert(node);
   }
   if (picks.empty() || rw.opset() < kOldestBuiltOpset || rw.settings.quirks.holds_nodes_back()) return 0;

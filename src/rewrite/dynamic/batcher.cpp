@@ -164,8 +164,7 @@ void Batcher::spell_measure(const Node& node) {
   const Tensor sizes = inference_.knowledge().current(node.output(0));
   if (!sizes.has_values || !builder_.can_spell(sizes.values))
     fail<ModelError>("{} cannot be batched: its result is not known", model_.describe(node));
-  builder_.assign(node.output(0),
-                  sizes.shape.empty() ? builder_.scalar(sizes.values[0]) : builder_.sizes(sizes.values));
+  builder_.assign_sizes(node.output(0), sizes);
 }
 
 void Batcher::batch_node(Node& node, const Graph& graph) {

@@ -29,8 +29,7 @@ void shrink(Builder& builder, Inference& inference, const ItemTrace& trace, cons
   const ValueId result = node.output(0);
   // Sizes stay those of the whole batch, like the constants that were folded from them.
   if ((node.is("Shape") || node.is("Size")) && trace.places.contains(node.input(0))) {
-    const Tensor sizes = inference.knowledge().current(result);
-    return builder.assign(result, sizes.shape.empty() ? builder.scalar(sizes.values[0]) : builder.sizes(sizes.values));
+    return builder.assign_sizes(result, inference.knowledge().current(result));
   }
   const auto place = trace.places.find(result);
   if (place != trace.places.end() && has_trait(node, kKeepsOrder))

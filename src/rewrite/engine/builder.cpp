@@ -36,6 +36,10 @@ void Builder::assign(ValueId result, ValueId source) {
   place({.op_type = "Identity", .inputs = {model.arena.make(source), 1}, .outputs = {model.arena.make(result), 1}});
 }
 
+void Builder::assign_sizes(ValueId result, const Tensor& known) {
+  assign(result, known.shape.empty() ? scalar(known.values[0]) : sizes(known.values));
+}
+
 bool Builder::can_spell(std::span<const Dim> dims) const {
   const auto is_bound = [&](const Atom* symbol) { return sources_.contains(symbol->self); };
   return std::ranges::all_of(

@@ -34,6 +34,9 @@ class Builder {
   ValueId sizes(std::span<const Dim> dims);
   ValueId scalar(Dim dim) { return add("Reshape", {sizes(Dims{dim}), sizes({})}); }
 
+  /// Gives the result of a Shape or Size a producer that does not read the measured tensor.
+  void assign_sizes(ValueId result, const Tensor& known);
+
   ValueId reshape(ValueId id, Shape shape);
   ValueId transpose(ValueId id, const Integers& order) { return add("Transpose", {id}, {list("perm", order)}); }
   /// The windows step forwards, and lie within the axes of `shape`.

@@ -64,8 +64,7 @@ void Narrower::keep(Node& node) {
   const ValueId measured = node.input(0);
   if (!measures || (!held_.contains(measured) && (needs.is_needed(measured) || model_[measured].producer == nullptr)))
     return model_.main->nodes.push_back(&node);
-  const Tensor sizes = inference_.knowledge().current(node.output(0));
-  builder.assign(node.output(0), sizes.shape.empty() ? builder.scalar(sizes.values[0]) : builder.sizes(sizes.values));
+  builder.assign_sizes(node.output(0), inference_.knowledge().current(node.output(0)));
 }
 
 // Each piece is taken straight from what is held of the input.
